@@ -1,0 +1,27 @@
+/* What every file needs: invariants, allocation and a few macros. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MUST_USE __attribute__((warn_unused_result))
+#define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+/* For broken invariants only, never for bad input. Stays on in release builds. */
+#define REQUIRE(condition) ((condition) ? (void)0 : core_abort(__FILE__, __LINE__, #condition))
+
+_Noreturn void core_abort(const char *file, int line, const char *what);
+
+/* These abort when memory runs out, so they never return NULL. Release with free(). */
+__attribute__((returns_nonnull)) MUST_USE void *mem_alloc(size_t size);
+__attribute__((returns_nonnull)) MUST_USE void *mem_zalloc(size_t count, size_t size);
+__attribute__((returns_nonnull)) MUST_USE void *mem_resize(void *old, size_t count, size_t size);
+
+/* Makes room for element `count` of a growing array and returns the array, which may have moved. */
+__attribute__((returns_nonnull)) MUST_USE void *mem_grow(void *array, size_t count,
+                                                         size_t *capacity, size_t size);

@@ -1,0 +1,18 @@
+/* Numbers to and from text. */
+#pragma once
+
+#include "tickfan/base/buf.h"
+
+void number_add_uint(struct buf *out, uint64_t value);
+void number_add_int(struct buf *out, int64_t value);
+/* The shortest text that reads back as `value`, which must be finite. */
+void number_add_double(struct buf *out, double value);
+/* The double nearest to the float's shortest text: 674.68f gives 674.68, not 674.679992... */
+double number_widen(float value);
+
+/* Each takes the whole text or fails: digits only; a finite decimal with optional exponent. */
+MUST_USE bool number_parse_uint(struct slice text, uint64_t *value);
+MUST_USE bool number_parse_double(struct slice text, double *value);
+/* A number and a unit (ms, s, m, h, d; B, KB, MB, GB), in any letter case, spaced or not. */
+MUST_USE bool number_parse_duration(struct slice text, int64_t *ms);
+MUST_USE bool number_parse_size(struct slice text, int64_t *bytes);

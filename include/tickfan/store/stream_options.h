@@ -1,0 +1,36 @@
+/* A [stream] section of the config. */
+#pragma once
+
+#include "tickfan/base/core.h"
+
+enum {
+    STREAMS_MAX = 32,
+    SOURCES_MAX = 64,
+};
+
+enum stream_kind {
+    STREAM_STATE,
+    STREAM_LOG,
+};
+
+enum stream_access {
+    ACCESS_PUBLIC,
+    ACCESS_TOKEN,
+    ACCESS_OWNER,
+};
+
+struct stream_options {
+    const char *name;
+    enum stream_kind kind;
+    enum stream_access access;
+    const char *owner_claim;
+    bool loads_owners; /* a source's `load` URL holds {owner} */
+    int64_t ttl_ms;    /* 0: keys never expire */
+    int64_t max_keys;
+    int64_t history;
+    int64_t retention_ms;
+    int64_t max_memory; /* bytes that a log may hold, over all owners */
+    const char *lat;    /* NULL when the stream is no map */
+    const char *lon;
+    double rollout_percent;
+};

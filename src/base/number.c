@@ -1,0 +1,140 @@
+#include "tickfan/base/number.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const double powers_of_ten[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10};
+
+/* `digits` with a point before the last `decimals` of them. */
+static void add_fixed(struct buf *out, uint64_t digits, size_t decimals)
+{
+    char text[32];
+    size_t start = sizeof text;
+    for (size_t written = 0; digits || written <= decimals; written++) {
+        if (decimals && written == decimals)
+            text[--start] = '.';
+        text[--start] = (char)('0' + digits % 10);
+        digits /= 10;
+    }
+    buf_add(out, (struct slice){text + start, sizeof text - start});
+}
+
+void number_add_uint(struct buf *out, uint64_t value)
+{
+    add_fixed(out, value, 0);
+}
+
+void number_add_int(struct buf *out, int64_t value)
+{
+    if (value < 0)
+        buf_add_char(out, '-');
+    add_fixed(out, value < 0 ? 0 - (uint64_t)value : (uint64_t)value, 0);
+}
+
+void number_add_double(struct buf *out, double value)
+{
+    if (value < 0)
+        buf_add_char(out, '-');
+    value = fabs(value);
+    /* Prices have few decimals, and trying each count is twenty times faster than printf. */
+    for (size_t decimals = 0; decimals < COUNT_OF(powers_of_ten); decimals++) {
+        double scaled = value * powers_of_ten[decimals];
+        if (scaled >= 1e15)
+            break;
+        uint64_t digits = (uint64_t)llrint(scaled);
+        if ((double)digits / powers_of_ten[decimals] == value) {
+            add_fixed(out, digits, decimals);
+            return;
+        }
+    }
+    char text[32];
+    for (int precision = isnormal(value) ? 15 : 1; precision <= 17; precision++) {
+        snprintf(text, sizeof text, "%.*g", precision, value);
+        if (strtod(text, NULL) == value)
+            break;
+    }
+    buf_add_text(out, text);
+}
+
+double number_widen(float value)
+{
+    /* From 2^24 on, the shortest text may end in zeros before the point. */
+    bool small = fabsf(value) < 0x1p24F;
+    for (size_t decimals = 0; small && decimals < COUNT_OF(powers_of_ten); decimals++) {
+        double candidate = rint(value * powers_of_ten[decimals]) / powers_of_ten[decimals];
+        if ((float)candidate == value)
+            return candidate;
+    }
+    char text[32];
+    for (int precision = 1; precision <= 9; precision++) {
+        snprintf(text, sizeof text, "%.*g", precision, (double)value);
+        if (strtof(text, NULL) == value)
+            break;
+    }
+    return strtod(text, NULL);
+}
+
+bool number_parse_uint(struct slice text, uint64_t *value)
+{
+    *value = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        unsigned digit = (unsigned)(text.ptr[i] - '0');
+        if (digit > 9 || __builtin_mul_overflow(*value, 10, value) ||
+            __builtin_add_overflow(*value, digit, value))
+            return false;
+    }
+    return text.len > 0;
+}
+
+bool number_parse_double(struct slice text, double *value)
+{
+    char copy[128];
+    if (text.len == 0 || text.len >= sizeof copy)
+        return false;
+    memcpy(copy, text.ptr, text.len);
+    copy[text.len] = '\0';
+    char *end;
+    *value = strtod(copy, &end);
+    /* strtod alone would also take hex, "nan" and leading spaces. */
+    return strspn(copy, "0123456789+-.eE") == text.len && *end == '\0' && isfinite(*value);
+}
+
+struct unit {
+    const char *name;
+    double factor;
+};
+
+static bool parse_with_unit(struct slice text, const struct unit *units, int64_t *result)
+{
+    text = slice_trim(text);
+    size_t digits = 0;
+    while (digits < text.len &&
+           (text.ptr[digits] == '.' || (text.ptr[digits] >= '0' && text.ptr[digits] <= '9')))
+        digits++;
+    double amount;
+    if (!number_parse_double((struct slice){text.ptr, digits}, &amount))
+        return false;
+    struct slice name = slice_trim(slice_skip(text, digits));
+    for (; units->name; units++) {
+        if (slice_is_nocase(name, units->name) && amount * units->factor < 1e15) {
+            *result = llround(amount * units->factor);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool number_parse_duration(struct slice text, int64_t *ms)
+{
+    static const struct unit units[] = {{"ms", 1},    {"s", 1e3},    {"m", 6e4}, {"min", 6e4},
+                                        {"h", 3.6e6}, {"d", 8.64e7}, {NULL, 0}};
+    return parse_with_unit(text, units, ms);
+}
+
+bool number_parse_size(struct slice text, int64_t *bytes)
+{
+    static const struct unit units[] = {
+        {"B", 1}, {"KB", 0x1p10}, {"MB", 0x1p20}, {"GB", 0x1p30}, {NULL, 0}};
+    return parse_with_unit(text, units, bytes);
+}

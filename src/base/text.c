@@ -1,0 +1,58 @@
+#include "tickfan/base/text.h"
+
+#include <utf8proc.h>
+
+/* Returns the length of the first character, or a negative number if it is invalid. */
+static ptrdiff_t decode(struct slice text, int32_t *code)
+{
+    return utf8proc_iterate((const uint8_t *)text.ptr, (ptrdiff_t)text.len, code);
+}
+
+bool text_is_utf8(struct slice text)
+{
+    while (text.len) {
+        int32_t code;
+        ptrdiff_t length = (unsigned char)text.ptr[0] < 0x80 ? 1 : decode(text, &code);
+        if (length < 0)
+            return false;
+        text.ptr += length;
+        text.len -= (size_t)length;
+    }
+    return true;
+}
+
+static bool is_plain(char c)
+{
+    return c >= ' ' && c <= '~' && c != '"' && c != '\\';
+}
+
+/* Adds the first character of `text` and returns its length. */
+static size_t add_special(struct buf *out, struct slice text)
+{
+    int32_t code;
+    ptrdiff_t length = decode(text, &code);
+    if (length < 0) {
+        buf_add_text(out, "\\ufffd");
+        return 1;
+    }
+    if (code == '"' || code == '\\')
+        buf_printf(out, "\\%c", code);
+    else if (code < 0xa0 || code == 0x2028 || code == 0x2029)
+        buf_printf(out, "\\u%04x", (unsigned)code);
+    else
+        buf_add(out, (struct slice){text.ptr, (size_t)length});
+    return (size_t)length;
+}
+
+void text_add_json(struct buf *out, struct slice text)
+{
+    buf_add_char(out, '"');
+    while (text.len) {
+        size_t plain = 0;
+        while (plain < text.len && is_plain(text.ptr[plain]))
+            plain++;
+        buf_add(out, (struct slice){text.ptr, plain});
+        text = slice_skip(text, plain ? plain : add_special(out, text));
+    }
+    buf_add_char(out, '"');
+}
