@@ -1,0 +1,49 @@
+/* Token, keys and time in; an identity out. It touches no file, socket or clock. */
+#pragma once
+
+#include "tickfan/auth/identity.h"
+#include "tickfan/base/arena.h"
+#include "tickfan/base/clock.h"
+#include "tickfan/base/error.h"
+
+enum { TOKEN_BYTES_MAX = 16 * 1024 };
+
+/* Each is empty or NULL when not set. Everything is copied. */
+struct verifier_options {
+    struct slice secret; /* for HS256 */
+    struct slice pem;    /* public keys or certificates */
+    struct slice jwks;   /* a key set that never changes */
+    bool fetches_keys;   /* a key set comes through verifier_fetch_done instead */
+    const char *issuer;
+    const char *audience;
+};
+
+enum verdict {
+    VERDICT_OK,
+    VERDICT_EXPIRED, /* right but for its age: `bye` on streams and polls, otherwise 401 */
+    VERDICT_BAD,     /* can never work: 401 */
+    /* Its key may be in a key set that is yet to be fetched. Temporary: `bye` with `warming_up`
+     * on streams and polls, otherwise 503. */
+    VERDICT_NO_KEY_YET,
+};
+
+/* A verifier without keys, which finds every token bad. */
+struct verifier *verifier_create(void);
+void verifier_destroy(struct verifier *verifier);
+/* Replaces keys and rules in place. A failure changes nothing. Fetched keys stay in use until the
+ * next fetch, which becomes due. */
+MUST_USE bool verifier_configure(struct verifier *verifier, const struct verifier_options *options,
+                                 struct error *error);
+
+/* With VERDICT_OK, `identity` is filled from `arena`. Otherwise `cause` is a static text for the
+ * client, which holds nothing of the token. One call costs from 3 to 150 us. */
+MUST_USE enum verdict verifier_check(struct verifier *verifier, struct slice token,
+                                     struct moment now, struct arena *arena,
+                                     struct identity *identity, const char **cause);
+
+/* Whether to fetch the key set now. After true, it is false until the fetch is reported. */
+bool verifier_fetch_due(struct verifier *verifier, struct moment now);
+/* A body that is no usable key set counts as a failed fetch. The old keys outlive a failure. */
+MUST_USE bool verifier_fetch_done(struct verifier *verifier, struct slice body, struct moment now,
+                                  struct error *error);
+void verifier_fetch_failed(struct verifier *verifier, struct moment now);
