@@ -1,0 +1,82 @@
+/* Message bytes to records. A decoder belongs to one thread and remembers nothing of earlier
+ * messages except the field names that it has seen. */
+#pragma once
+
+#include "tickfan/codec/mapping.h"
+#include "tickfan/store/value.h"
+
+enum {
+    MESSAGE_BYTES_MAX = 16 * 1024 * 1024,
+    MESSAGE_DEPTH_MAX = 32,
+    MESSAGE_MEMORY_MAX = 256 * 1024 * 1024, /* to hold one message, and again its records */
+};
+
+enum skip_reason {
+#define SKIP(id, label, text) SKIP_##id,
+#include "tickfan/codec/skips.def"
+#undef SKIP
+    SKIP_REASON_COUNT
+};
+
+struct skip {
+    enum skip_reason reason;
+    size_t record;        /* its place in the message, from 1; 0 for the whole message */
+    struct slice subject; /* the field, the mapping line or the parser's words; may be empty */
+};
+
+/* A tombstone is no message: it has no payload to decode. */
+struct codec_message {
+    struct slice payload;
+    struct slice key;     /* the broker's; empty if there is none */
+    struct slice channel; /* or topic */
+    struct slice owner;   /* of a loaded answer: stands in where the message names no owner */
+};
+
+struct record_field {
+    unsigned index;    /* below STREAM_FIELDS_MAX; a decoder always gives a name the same one */
+    struct slice name; /* lasts as long as the decoder */
+    struct value value;
+};
+
+struct record {
+    struct slice key;      /* empty only on a log */
+    struct slice owner;    /* empty if the mapping has none */
+    struct slice scope;    /* the owner, unless the mapping has `scope` */
+    struct slice event_id; /* empty if absent */
+    bool remove;           /* `remove_when` holds; there are no fields then */
+    bool has_order;
+    long double order; /* wide enough for a 64-bit counter or a time in nanoseconds */
+    const struct record_field *fields;
+    size_t field_count;
+};
+
+/* A scope is part of one owner's records. */
+struct record_scope {
+    struct slice owner;
+    struct slice scope;
+};
+
+struct decoded {
+    const struct record *records;
+    size_t record_count;
+    /* With `update = snapshot`: each scope that this message gives in full, once, also if it has
+     * no records. A skipped message has none. */
+    const struct record_scope *scopes;
+    size_t scope_count;
+    const struct skip *skips;
+    size_t skip_count;
+};
+
+/* `mapping` must outlast the decoder. */
+MUST_USE struct decoder *decoder_create(const struct mapping *mapping);
+void decoder_destroy(struct decoder *decoder);
+/* The result lasts until the next call, and may point into `message`'s bytes. */
+const struct decoded *decoder_run(struct decoder *decoder, const struct codec_message *message);
+
+const char *skip_label(enum skip_reason reason);
+/* False for what the mapping passes over on purpose, which is neither logged nor an error. */
+bool skip_is_error(enum skip_reason reason);
+/* Such as "record 3: no key (key = symbol)". */
+void skip_describe(const struct skip *skip, struct buf *out);
+/* The fields as a JSON object on one line. */
+void record_add_json(struct buf *out, const struct record *record);

@@ -1,0 +1,40 @@
+/* The lines of a [source] section that say how messages become records, compiled once.
+ * A mapping never changes, so threads may share it. decoder.h runs it. */
+#pragma once
+
+#include "tickfan/base/error.h"
+#include "tickfan/base/slice.h"
+#include "tickfan/store/stream_options.h"
+
+/* `key` is in lower case, but for the NAME of field.NAME. The value of `schema` is a path that
+ * can be opened as it stands. */
+struct mapping_line {
+    const char *key;
+    const char *value;
+    int line;
+};
+
+enum update_mode {
+    UPDATE_MERGE,
+    UPDATE_REPLACE,
+    UPDATE_SNAPSHOT,
+};
+
+/* Takes format, schema, message, records, where (which may repeat), remove_when, key, owner,
+ * field.NAME, update, scope, sparse, order_by and event_id. No lines at all give the built-in
+ * Tick. `kind` is the fed stream's: the events of a log need no key. Keeps nothing of `lines`.
+ * On failure returns NULL, with the line at fault in `error`. */
+MUST_USE struct mapping *mapping_compile(const struct mapping_line *lines, size_t count,
+                                         enum stream_kind kind, struct error *error);
+/* The same, with the descriptor set handed in and the `schema` line's file left unread. */
+MUST_USE struct mapping *mapping_compile_with_schema(const struct mapping_line *lines, size_t count,
+                                                     enum stream_kind kind, struct slice schema,
+                                                     struct error *error);
+/* Harmless on NULL. */
+void mapping_destroy(struct mapping *mapping);
+
+enum update_mode mapping_update_mode(const struct mapping *mapping);
+bool mapping_has_owner(const struct mapping *mapping);
+bool mapping_is_json(const struct mapping *mapping);
+/* False if it is certain that no record will have this field. */
+bool mapping_may_yield(const struct mapping *mapping, const char *field);
