@@ -36,10 +36,8 @@ file(WRITE ${OUTPUT}.part "#include \"tickfan/web/assets.h\"\n\n"
      "const struct web_asset web_assets[] = {\n")
 
 get_filename_component(output_dir ${OUTPUT} DIRECTORY)
-if(EXISTS ${CMAKE_CURRENT_LIST_DIR}/tickfan.js)
 join_client(${output_dir}/tickfan.js)
 embed(/tickfan.js ${output_dir}/tickfan.js false)
-endif()
 file(GLOB pages RELATIVE ${CMAKE_CURRENT_LIST_DIR} ${CMAKE_CURRENT_LIST_DIR}/*.html
      ${CMAKE_CURRENT_LIST_DIR}/assets/*)
 foreach(page IN LISTS pages)
