@@ -1,7 +1,12 @@
 #include "tickfan/http/websocket.h"
 
+#include <ctype.h>
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+
 enum {
-    HEADER_BYTES_MAX = 10
+    HEADER_BYTES_MAX = 10,
+    KEY_BYTES = 24,
 };
 
 static struct slice make_header(char *header, enum websocket_opcode opcode, uint64_t length)
@@ -31,4 +36,27 @@ void websocket_add_close(struct buf *out, uint16_t code)
 {
     const char payload[] = {(char)(code >> 8), (char)code};
     websocket_add_frame(out, WEBSOCKET_CLOSE, (struct slice){payload, sizeof payload});
+}
+
+bool websocket_key_is_valid(struct slice key)
+{
+    if (key.len != KEY_BYTES || !slice_is(slice_skip(key, KEY_BYTES - 2), "=="))
+        return false;
+    for (size_t i = 0; i < KEY_BYTES - 2; i++) {
+        if (!isalnum((unsigned char)key.ptr[i]) && key.ptr[i] != '+' && key.ptr[i] != '/')
+            return false;
+    }
+    return true;
+}
+
+void websocket_add_accept(struct buf *out, struct slice key)
+{
+    unsigned char salted[] = "........................258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
+    unsigned char digest[SHA_DIGEST_LENGTH];
+    unsigned char text[2 * SHA_DIGEST_LENGTH];
+    REQUIRE(key.len == KEY_BYTES);
+    memcpy(salted, key.ptr, KEY_BYTES);
+    SHA1(salted, sizeof salted - 1, digest);
+    EVP_EncodeBlock(text, digest, sizeof digest);
+    buf_printf(out, "Sec-WebSocket-Accept: %s\r\n", text);
 }
