@@ -1,0 +1,9 @@
+/* Base64 with the URL alphabet and no padding, as tokens and tickets use it. */
+#pragma once
+
+#include "tickfan/base/arena.h"
+#include "tickfan/base/buf.h"
+
+void base64url_add(struct buf *out, struct slice bytes);
+/* Takes only the one spelling that base64url_add gives. The result lives in `arena`. */
+MUST_USE bool base64url_decode(struct slice text, struct arena *arena, struct slice *bytes);
