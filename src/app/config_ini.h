@@ -5,7 +5,6 @@
 #include "tickfan/base/error.h"
 
 enum {
-    CONFIG_BYTES_MAX = 1024 * 1024,
     CONFIG_LINE_BYTES_MAX = 64 * 1024,
     CONFIG_LINES_MAX = 20000,
 };

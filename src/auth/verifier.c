@@ -73,6 +73,7 @@ bool verifier_configure(struct verifier *verifier, const struct verifier_options
     replace_text(&verifier->issuer, options->issuer);
     replace_text(&verifier->audience, options->audience);
     verifier->fetches_keys = options->fetches_keys;
+    verifier->refetch.running = false;
     verifier->refetch.earliest_us = verifier->refetch.latest_us = 0;
     if (!options->fetches_keys) {
         key_set_fini(&verifier->fetched);

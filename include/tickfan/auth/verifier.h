@@ -6,7 +6,9 @@
 #include "tickfan/base/clock.h"
 #include "tickfan/base/error.h"
 
-enum { TOKEN_BYTES_MAX = 16 * 1024 };
+enum {
+    TOKEN_BYTES_MAX = 16 * 1024
+};
 
 /* Each is empty or NULL when not set. Everything is copied. */
 struct verifier_options {
@@ -31,7 +33,7 @@ enum verdict {
 struct verifier *verifier_create(void);
 void verifier_destroy(struct verifier *verifier);
 /* Replaces keys and rules in place. A failure changes nothing. Fetched keys stay in use until the
- * next fetch, which becomes due. */
+ * next fetch, which becomes due; one that is under way must not be reported. */
 MUST_USE bool verifier_configure(struct verifier *verifier, const struct verifier_options *options,
                                  struct error *error);
 
