@@ -1,0 +1,57 @@
+import assert from 'node:assert/strict';
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import test from 'node:test';
+import { filesUnder, root } from '../support/paths.js';
+
+// Every folder may also use `base`.
+const MAY_USE = {
+  base: [],
+  worker: [],
+  store: [],
+  codec: ['store'],
+  broker: ['worker'],
+  ingest: ['broker', 'codec', 'store', 'worker'],
+  auth: [],
+  http: [],
+  fanout: ['store', 'auth', 'http'],
+  server: ['fanout', 'http', 'auth', 'store'],
+  relay: ['broker'],
+  web: [],
+};
+MAY_USE.app = Object.keys(MAY_USE);
+
+// These are handed the time and return bytes, which lets a simulation run them.
+const PURE = ['store', 'codec', 'auth', 'http', 'fanout'];
+const IMPURE_HEADERS = /^(ev\.h|pthread\.h|threads\.h|sys\/socket\.h|netdb\.h)$/;
+
+const folderOf = (path) => /^(?:src|include\/tickfan)\/(\w+)\//.exec(path)?.[1];
+
+function includes() {
+  return [...filesUnder('src'), ...filesUnder('include')]
+    .filter((file) => /\.(c|h|def)$/.test(file))
+    .flatMap((file) => {
+      const lines = readFileSync(join(root, file), 'utf8').matchAll(/^\s*#\s*include\s+["<](.+?)[">]/gm);
+      return [...lines].map(([, header]) => ({ file, header }));
+    });
+}
+
+test('every source folder has a row in the table', () => {
+  const folders = readdirSync(join(root, 'src'));
+  assert.deepEqual(folders.filter((folder) => !MAY_USE[folder]), []);
+});
+
+test('a folder includes only the public headers of those that it may use', () => {
+  const isAllowed = ({ file, header }) => {
+    const folder = folderOf(file);
+    if (!header.startsWith('tickfan/')) return folderOf(relative(root, join(root, dirname(file), header))) === folder;
+    return [folder, 'base', ...MAY_USE[folder]].includes(header.split('/')[1]);
+  };
+  assert.ok(includes().length > 50);
+  assert.deepEqual(includes().filter((include) => !isAllowed(include)), []);
+});
+
+test('the core includes no socket, thread or event loop', () => {
+  const impure = includes().filter(({ file, header }) => PURE.includes(folderOf(file)) && IMPURE_HEADERS.test(header));
+  assert.deepEqual(impure, []);
+});
