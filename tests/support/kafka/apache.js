@@ -9,10 +9,8 @@ import { freePort } from '../ports.js';
 const USER = 'tickfan';
 const PASSWORD = 'test-password';
 const LISTENERS = ['PLAINTEXT', 'SASL_PLAINTEXT', 'SSL', 'SASL_SSL'];
-const java = (...words) => [
-  ...['-Xmx384m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', '-XX:-UsePerfData'],
-  ...['-cp', join(process.env.TICKFAN_KAFKA_JARS, '*'), ...words],
-];
+const SMALL_JVM = ['-Xmx384m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', '-XX:-UsePerfData'];
+const java = (flags, ...words) => [...flags, '-cp', join(process.env.TICKFAN_KAFKA_JARS, '*'), ...words];
 
 function properties(dir, ports) {
   const listeners = (names) => names.map((name) => `${name}://127.0.0.1:${ports[name]}`).join(',');
@@ -55,6 +53,12 @@ function properties(dir, ports) {
 export class ApacheBroker {
   #dir = mkdtempSync(join(tmpdir(), 'tickfan-kafka-'));
   #config = join(this.#dir, 'server.properties');
+  #options;
+
+  /** `jvm` replaces the flags of the JVM, and the lines of `properties` win over ours. */
+  constructor({ jvm = SMALL_JVM, properties = '' } = {}) {
+    this.#options = { jvm, properties };
+  }
 
   async open() {
     if (this.brokers) return this.start();
@@ -66,7 +70,7 @@ export class ApacheBroker {
     for (const name of [...LISTENERS, 'CONTROLLER']) ports[name] = await freePort();
     const { cert, key, certFile } = await makeCertificate(this.#dir);
     writeFileSync(join(this.#dir, 'keystore.pem'), key + cert);
-    writeFileSync(this.#config, properties(this.#dir, ports));
+    writeFileSync(this.#config, properties(this.#dir, ports) + this.#options.properties);
     await this.#format();
     const [brokers, sasl, tls, saslTls] = LISTENERS.map((name) => `127.0.0.1:${ports[name]}`);
     this.brokers = brokers;
@@ -78,7 +82,7 @@ export class ApacheBroker {
     const id = randomBytes(16).toString('base64url');
     const scram = `SCRAM-SHA-256=[name=${USER},password=${PASSWORD}]`;
     const words = ['format', `--cluster-id=${id}`, '--config', this.#config, '--add-scram', scram];
-    return mustRun('java', java('kafka.tools.StorageTool', ...words), { timeout: 180_000 });
+    return mustRun('java', java(SMALL_JVM, 'kafka.tools.StorageTool', ...words), { timeout: 180_000 });
   }
 
   /** Leaves the node running for the next test, without keeping the test process alive. */
@@ -88,7 +92,7 @@ export class ApacheBroker {
 
   async start() {
     if (this.child && !this.child.exit) return;
-    const child = (this.child = new Child('java', java('kafka.Kafka', this.#config)));
+    const child = (this.child = new Child('java', java(this.#options.jvm, 'kafka.Kafka', this.#config)));
     const { stdin, stdout, stderr } = child.process;
     for (const handle of [child.process, stdin, stdout, stderr]) handle.unref();
     await child.waitFor(() => child.stderr.includes('Kafka Server started'), 'Kafka to start', { timeout: 180_000 });
