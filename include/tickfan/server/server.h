@@ -1,4 +1,42 @@
 /* The serving thread: listeners, connections and routes around the hub, on one libev loop. */
 #pragma once
 
+#include "tickfan/auth/verifier.h"
 #include "tickfan/server/options.h"
+
+/* All are called on the serving thread. */
+struct server_hooks {
+    /* Once a tick. The batch must last until the next call. */
+    const struct batch *(*take_batch)(void *context, struct moment now);
+    void (*load_owner)(void *context, unsigned stream, struct slice owner);
+    /* On SIGHUP. Calls server_reconfigure and returns true, or logs why not. */
+    bool (*reload)(void *context);
+    /* Adds a token that anyone who opens the board may have. NULL outside the demo. */
+    void (*add_demo_token)(void *context, struct buf *out);
+    void *context;
+};
+
+/* All that this points to must outlive the server; `options` only until it is replaced. */
+struct server_setup {
+    const struct server_options *options;
+    const struct stream_options *streams;
+    size_t stream_count;
+    const struct hub_source *sources;
+    size_t source_count;
+    struct verifier *verifier;
+    struct metrics *metrics;
+    struct server_hooks hooks;
+};
+
+/* Raises the descriptor limit, takes over the signals and listens. */
+MUST_USE struct server *server_create(const struct server_setup *setup, struct error *error);
+/* Harmless on NULL. */
+void server_destroy(struct server *server);
+/* Returns when SIGTERM or SIGINT has come and the clients have been let go. */
+void server_run(struct server *server);
+/* `streams` are those of the setup in the same order, and are read for their rollout alone. */
+void server_reconfigure(struct server *server, const struct server_options *options,
+                        const struct stream_options *streams);
+/* Where it really listens, spelled as in the config. */
+const char *server_address(const struct server *server);
+const char *server_admin_address(const struct server *server);

@@ -1,0 +1,101 @@
+#include "credentials.h"
+
+/* Each of these leaves `token` alone if the request has none in that place. */
+
+/* Other schemes, such as Basic, are meant for a proxy in front. */
+static bool from_header(const struct request *request, struct slice *token, struct refusal *refusal)
+{
+    struct slice value = request_header(request, SLICE("authorization"));
+    if (value.len == 0)
+        return true;
+    struct slice scheme = slice_cut(&value, ' ');
+    if (value.len == 0)
+        return refusal_set(refusal, 401, "bad_token",
+                           "write the header as Authorization: Bearer TOKEN");
+    if (slice_is_nocase(scheme, "bearer"))
+        *token = slice_trim(value);
+    return true;
+}
+
+/* The only header that a browser lets a page set on a WebSocket. */
+static void from_subprotocol(const struct request *request, struct slice *token)
+{
+    struct slice prefix = SLICE("tickfan.token.");
+    struct slice list;
+    for (size_t position = 0;
+         request_next_header(request, SLICE("sec-websocket-protocol"), &position, &list);) {
+        while (list.len > 0) {
+            struct slice offer = slice_trim(slice_cut(&list, ','));
+            if (slice_starts_with(offer, prefix))
+                *token = slice_skip(offer, prefix.len);
+        }
+    }
+}
+
+static bool from_query(const struct server_options *options, const struct params *params,
+                       struct slice *token, struct refusal *refusal)
+{
+    *token = params_get(params, "token");
+    return token->len == 0 || options->query_token ||
+           refusal_set(refusal, 401, "bad_token",
+                       "a token is not taken as a parameter unless query_token is on; send it as "
+                       "Authorization: Bearer TOKEN or in the cookie %s",
+                       options->cookie);
+}
+
+/* A browser sends the cookie whichever site's page makes the request. */
+static bool from_cookie(const struct server_options *options, const struct exchange *exchange,
+                        struct slice *token, struct refusal *refusal)
+{
+    *token = request_cookie(exchange->request, options->cookie);
+    if (token->len == 0 ||
+        (exchange->standing != ORIGIN_ANY && exchange->standing != ORIGIN_FOREIGN))
+        return true;
+    return refusal_set(refusal, 403, "origin_not_allowed",
+                       "the cookie counts only from a page that `origins` names, and %.*s is not "
+                       "one; * is not enough",
+                       SLICE_ARG(exchange->origin));
+}
+
+bool credentials_read(struct credentials *credentials, const struct exchange *exchange,
+                      const struct params *params, struct refusal *refusal)
+{
+    struct server *server = server_of(exchange->connection);
+    const struct server_options *options = server->setup.options;
+    struct slice token = {0};
+    if (!from_header(exchange->request, &token, refusal))
+        return false;
+    if (token.len == 0 && exchange->request->websocket)
+        from_subprotocol(exchange->request, &token);
+    if (token.len == 0 && !from_query(options, params, &token, refusal))
+        return false;
+    if (token.len == 0 && !from_cookie(options, exchange, &token, refusal))
+        return false;
+    credentials_check(credentials, server, token);
+    return credentials->verdict != VERDICT_BAD || credentials_hold(credentials, refusal);
+}
+
+void credentials_check(struct credentials *credentials, struct server *server, struct slice token)
+{
+    *credentials = (struct credentials){.token = token, .verdict = VERDICT_OK};
+    if (token.len == 0)
+        return;
+    credentials->verdict =
+        verifier_check(server->setup.verifier, token, server->pool->now, &server->arena,
+                       &credentials->identity, &credentials->cause);
+    metric_add(server->verdicts[credentials->verdict], 1);
+}
+
+bool credentials_hold(const struct credentials *credentials, struct refusal *refusal)
+{
+    switch (credentials->verdict) {
+    case VERDICT_OK:
+        return true;
+    case VERDICT_EXPIRED:
+        return refusal_set(refusal, 401, "token_expired", "%s", credentials->cause);
+    case VERDICT_NO_KEY_YET:
+        return refusal_set(refusal, 503, "warming_up", "%s", credentials->cause);
+    default:
+        return refusal_set(refusal, 401, "bad_token", "%s", credentials->cause);
+    }
+}

@@ -1,0 +1,93 @@
+/* The browser client, the built-in pages, and what they need to know of the config. */
+#include "state.h"
+
+#include "tickfan/base/text.h"
+#include "tickfan/web/assets.h"
+
+static bool is_cached(const struct request *request, const char *etag)
+{
+    /* Searched for, since a proxy that compresses makes the tag weak. */
+    struct slice held = request_header(request, SLICE("if-none-match"));
+    return held.len > 0 && memmem(held.ptr, held.len, etag, strlen(etag));
+}
+
+static void answer_asset(struct exchange *exchange, const struct web_asset *asset)
+{
+    bool cached = is_cached(exchange->request, asset->etag);
+    exchange_start_head(exchange, cached ? RESPONSE_304 : RESPONSE_200);
+    response_add_header(exchange->head, "ETag", slice_of(asset->etag));
+    buf_add_text(exchange->head, "Cache-Control: no-cache\r\n"
+                                 "Content-Security-Policy: " WEB_POLICY "\r\n"
+                                 "X-Content-Type-Options: nosniff\r\n");
+    if (cached) {
+        exchange_send_unsized(exchange);
+        return;
+    }
+    response_add_header(exchange->head, "Content-Type", slice_of(asset->content_type));
+    exchange_send_static(exchange, asset->bytes);
+}
+
+static void add_member(struct buf *out, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    buf_printf(out, ",\"%s\":", name);
+    text_add_json(out, slice_of(value));
+}
+
+static void add_stream(struct buf *out, const struct stream_options *stream)
+{
+    static const char *const accesses[] = {"public", "token", "owner"};
+    buf_add_text(out, "{\"name\":");
+    text_add_json(out, slice_of(stream->name));
+    add_member(out, "kind", stream->kind == STREAM_LOG ? "log" : "state");
+    add_member(out, "access", accesses[stream->access]);
+    add_member(out, "lat", stream->lat);
+    add_member(out, "lon", stream->lon);
+    buf_add_char(out, '}');
+}
+
+static void answer_board_setup(struct exchange *exchange, const struct server_setup *setup)
+{
+    struct buf *out = exchange->body;
+    buf_add_text(out, "{\"streams\":[");
+    for (size_t i = 0; i < setup->stream_count; i++) {
+        buf_add_text(out, i ? "," : "");
+        add_stream(out, &setup->streams[i]);
+    }
+    buf_add_char(out, ']');
+    add_member(out, "tile_url", setup->options->tile_url);
+    if (setup->hooks.add_demo_token) {
+        buf_add_text(out, ",\"token\":\"");
+        setup->hooks.add_demo_token(setup->hooks.context, out);
+        buf_add_char(out, '"');
+    }
+    buf_add_text(out, "}\n");
+    exchange_reply(exchange, RESPONSE_200, CONTENT_JSON);
+}
+
+static const struct web_asset *find_asset(struct slice path, bool board)
+{
+    for (size_t i = 0; i < web_asset_count; i++) {
+        if (slice_is(path, web_assets[i].path) && (board || !web_assets[i].board_only))
+            return &web_assets[i];
+    }
+    return NULL;
+}
+
+bool pages_answer(struct exchange *exchange)
+{
+    const struct server_setup *setup = &server_of(exchange->connection)->setup;
+    /* As sent: with a slash added, a page's relative links would point elsewhere. */
+    struct slice path = exchange->request->path;
+    const struct web_asset *asset = find_asset(path, setup->options->board);
+    if (!asset && !(setup->options->board && slice_is(path, "/board.json")))
+        return false;
+    if (!exchange_allows(exchange, METHOD_GET))
+        return true;
+    if (asset)
+        answer_asset(exchange, asset);
+    else
+        answer_board_setup(exchange, setup);
+    return true;
+}

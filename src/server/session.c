@@ -1,0 +1,202 @@
+#include "session.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+
+#include "tickfan/http/websocket.h"
+
+/* Each frame uses up some time, and a client may be this far ahead of the clock: 20 messages or
+ * 200 other frames a second, and five seconds' worth at once. */
+enum {
+    MESSAGE_COST_US = 50 * 1000,
+    FRAME_COST_US = 5 * 1000,
+    BURST_US = 5 * 1000 * 1000,
+};
+
+/* What the current view was made from. */
+struct terms {
+    struct slice view; /* a query at first, and JSON once the client has replaced it */
+    struct slice token;
+    struct slice subject;
+    bool view_is_json;
+};
+
+struct session {
+    struct websocket_reader reader;
+    struct terms terms; /* in `storage` */
+    char *storage;
+    size_t counted; /* of the reader's fragments, in the pool's held_bytes */
+    int64_t paid_until_us;
+    int stream;
+    bool closing;
+};
+
+static void keep_terms(struct session *session, struct terms terms)
+{
+    struct slice *parts[] = {&terms.view, &terms.token, &terms.subject};
+    char *storage = mem_alloc(terms.view.len + terms.token.len + terms.subject.len + 1);
+    char *end = storage;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (parts[i]->len > 0)
+            memcpy(end, parts[i]->ptr, parts[i]->len);
+        parts[i]->ptr = end;
+        end += parts[i]->len;
+    }
+    free(session->storage);
+    session->storage = storage;
+    session->terms = terms;
+}
+
+struct session *session_create(int stream, struct slice query,
+                               const struct credentials *credentials)
+{
+    struct session *session = mem_zalloc(1, sizeof *session);
+    session->stream = stream;
+    keep_terms(session, (struct terms){query, credentials->token, credentials->identity.subject});
+    return session;
+}
+
+void session_destroy(struct session *session, struct pool *pool)
+{
+    if (!session)
+        return;
+    pool->held_bytes -= session->counted;
+    websocket_reader_fini(&session->reader);
+    free(session->storage);
+    free(session);
+}
+
+static struct slice view_text(struct arena *arena, const json_t *view)
+{
+    size_t length = json_dumpb(view, NULL, 0, JSON_COMPACT);
+    char *text = arena_alloc(arena, length + 1);
+    return (struct slice){text, json_dumpb(view, text, length, JSON_COMPACT)};
+}
+
+/* Replaces the terms that the message names, with copies in `arena`. */
+static bool read_message(struct slice text, struct arena *arena, struct terms *terms,
+                         struct refusal *refusal)
+{
+    json_t *message = json_loadb(text.ptr ? text.ptr : "", text.len, JSON_REJECT_DUPLICATES, NULL);
+    const json_t *view = json_object_get(message, "view");
+    const json_t *token = json_object_get(message, "token");
+    bool valid = (view || token) && (!view || json_is_object(view)) &&
+                 (!token || json_string_length(token) > 0);
+    if (valid && view) {
+        terms->view = view_text(arena, view);
+        terms->view_is_json = true;
+    }
+    if (valid && token)
+        terms->token = arena_copy(arena, slice_of(json_string_value(token)));
+    json_decref(message);
+    return valid || refusal_set(refusal, 400, "bad_message",
+                                "send JSON: {\"view\":{...}}, {\"token\":\"...\"} or both in one");
+}
+
+static const struct view *make_view(struct server *server, int stream, const struct terms *terms,
+                                    struct refusal *refusal)
+{
+    struct params params = {.arena = &server->arena};
+    struct credentials credentials;
+    credentials_check(&credentials, server, terms->token);
+    if (!credentials_hold(&credentials, refusal))
+        return NULL;
+    if (!slice_equal(credentials.identity.subject, terms->subject)) {
+        refusal_set(refusal, 403, "other_subject",
+                    "the token is for another subject; open a new connection with it");
+        return NULL;
+    }
+    if (!(terms->view_is_json ? params_add_body : params_add_query)(&params, terms->view, refusal))
+        return NULL;
+    const struct view *view = hub_parse_view(server->hub, stream, TRANSPORT_WEBSOCKET, &params,
+                                             credentials_identity(&credentials), refusal);
+    if (view && hub_view_warming(server->hub, view)) {
+        refusal_set(refusal, 503, "warming_up", "a stream is still catching up; try again shortly");
+        return NULL;
+    }
+    return view;
+}
+
+/* A message that is refused leaves the stream as it was. */
+static void take_message(struct visitor *visitor, struct slice text)
+{
+    struct server *server = server_of(&visitor->connection);
+    struct session *session = visitor->session;
+    struct terms terms = session->terms;
+    struct refusal refusal;
+    const struct view *view = read_message(text, &server->arena, &terms, &refusal)
+                                  ? make_view(server, session->stream, &terms, &refusal)
+                                  : NULL;
+    if (view) {
+        keep_terms(session, terms);
+        hub_change_view(server->hub, visitor->client, view, server->pool->now);
+    } else {
+        hub_send_error(server->hub, visitor->client, &refusal, server->pool->now);
+    }
+    arena_reset(&server->arena);
+}
+
+static void end(struct visitor *visitor, uint16_t code, enum close_reason reason)
+{
+    struct server *server = server_of(&visitor->connection);
+    visitor->session->closing = true;
+    hub_close_websocket(server->hub, visitor->client, code, reason, server->pool->now);
+}
+
+static bool within_rate(struct session *session, enum websocket_event_type type, int64_t now_us)
+{
+    session->paid_until_us = MAX(session->paid_until_us, now_us) +
+                             (type == WEBSOCKET_GOT_MESSAGE ? MESSAGE_COST_US : FRAME_COST_US);
+    return session->paid_until_us - now_us <= BURST_US;
+}
+
+static void take_event(struct visitor *visitor, const struct websocket_event *event)
+{
+    struct server *server = server_of(&visitor->connection);
+    if (event->type == WEBSOCKET_GOT_FAULT)
+        end(visitor, event->code, CLOSE_PROTOCOL);
+    else if (event->type == WEBSOCKET_GOT_CLOSE)
+        end(visitor, event->code, CLOSE_LEFT);
+    else if (!within_rate(visitor->session, event->type, server->pool->now.steady_us))
+        end(visitor, WEBSOCKET_POLICY_VIOLATION, CLOSE_PROTOCOL);
+    else if (event->type == WEBSOCKET_GOT_MESSAGE)
+        take_message(visitor, event->payload);
+    else if (event->type == WEBSOCKET_GOT_PING)
+        hub_ping_received(server->hub, visitor->client, event->payload, server->pool->now);
+    else if (event->type == WEBSOCKET_GOT_PONG)
+        hub_pong_received(visitor->client);
+}
+
+/* Any call into the hub may end the stream and free the session. */
+static bool is_open(const struct visitor *visitor)
+{
+    return visitor->session && !visitor->session->closing;
+}
+
+static void hold_unfinished(struct visitor *visitor, size_t unused)
+{
+    struct pool *pool = pool_of(&visitor->connection);
+    struct session *session = visitor->session;
+    if (!session->reader.in_message)
+        websocket_reader_fini(&session->reader);
+    pool->held_bytes += session->reader.fragments.len - session->counted;
+    session->counted = session->reader.fragments.len;
+    if (!pool_may_hold(pool, session->counted + unused))
+        end(visitor, WEBSOCKET_TRY_LATER, CLOSE_PROTOCOL);
+}
+
+size_t session_receive(struct visitor *visitor, char *bytes, size_t length)
+{
+    size_t used = 0;
+    while (is_open(visitor)) {
+        struct websocket_event event =
+            websocket_read(&visitor->session->reader, bytes + used, length - used);
+        if (event.type == WEBSOCKET_GOT_NOTHING) {
+            hold_unfinished(visitor, length - used);
+            break;
+        }
+        used += event.length;
+        take_event(visitor, &event);
+    }
+    return is_open(visitor) ? used : length;
+}
