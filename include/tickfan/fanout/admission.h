@@ -5,10 +5,10 @@
 #include "tickfan/fanout/hub.h"
 
 struct admission_options {
-    int64_t max_clients;       /* above 0: the owner has resolved the default */
-    int64_t max_per_user;      /* 0: no limit */
-    int64_t max_per_address;   /* 0: no limit */
-    const char *ticket_secret; /* NULL: one that only this process knows */
+    int64_t max_clients;                  /* above 0: the owner has resolved the default */
+    int64_t max_per_user;                 /* 0: no limit */
+    int64_t max_per_address;              /* 0: no limit */
+    const char *ticket_secret;            /* NULL: one that only this process knows */
     const struct stream_options *streams; /* for their `rollout_percent` */
     size_t stream_count;
 };
@@ -33,8 +33,11 @@ struct admission *admission_create(const struct admission_options *options, uint
                                    struct metrics *metrics);
 /* Every seat must have been given back. */
 void admission_destroy(struct admission *admission);
-/* For a reload. Nobody who is already streaming is affected. */
+/* For a reload. It leaves the ticket secret, and all who are already streaming, as they are. */
 void admission_configure(struct admission *admission, const struct admission_options *options);
+
+/* Lets abandoned places lapse while nobody asks, which keeps the gauge of waiters true. */
+void admission_tick(struct admission *admission, struct moment now);
 
 /* True: go on to hub_open with `applicant->cursor`, from which a ticket has been peeled. Polls and
  * snapshots always pass, and take no seat. False: answer 200 (101 for a WebSocket) with the whole

@@ -1,0 +1,98 @@
+#include "admission_ticket.h"
+
+#include <ctype.h>
+#include <endian.h>
+#include <openssl/hmac.h>
+#include <openssl/rand.h>
+#include <openssl/sha.h>
+
+#include "tickfan/auth/base64url.h"
+
+enum {
+    BODY_BYTES = 24,
+    SEAL_BYTES = 18,
+    SIGNED_CHARS = (BODY_BYTES + SEAL_BYTES) / 3 * 4,
+    HEAD_CHARS = 1 + SIGNED_CHARS + 1,
+    CURSOR_BYTES_MAX = 4096,
+};
+
+void ticket_key_init(struct ticket_key *key, const char *secret)
+{
+    /* Derived, so that a secret which also signs tokens signs nothing else itself. */
+    static const uint8_t purpose[] = "tickfan ticket 1";
+    if (secret)
+        REQUIRE(HMAC(EVP_sha256(), secret, (int)strlen(secret), purpose, sizeof purpose, key->bytes,
+                     NULL));
+    else
+        REQUIRE(RAND_bytes(key->bytes, sizeof key->bytes) == 1);
+}
+
+static void make_seal(uint8_t seal[SHA256_DIGEST_LENGTH], const struct ticket_key *key,
+                      const void *body, struct slice subject)
+{
+    struct buf message = {0};
+    buf_add(&message, (struct slice){body, BODY_BYTES});
+    buf_add(&message, subject);
+    REQUIRE(HMAC(EVP_sha256(), key->bytes, sizeof key->bytes, (uint8_t *)message.ptr, message.len,
+                 seal, NULL));
+    buf_fini(&message);
+}
+
+static bool fits_an_id(struct slice cursor)
+{
+    for (size_t i = 0; i < cursor.len; i++) {
+        char c = cursor.ptr[i];
+        if (!isalnum((unsigned char)c) && c != '.' && c != '_' && c != '~' && c != '-')
+            return false;
+    }
+    return cursor.len <= CURSOR_BYTES_MAX;
+}
+
+void ticket_add(struct buf *out, const struct ticket_key *key, const struct ticket *ticket,
+                struct slice subject, struct slice cursor)
+{
+    uint64_t body[] = {htobe64((uint64_t)ticket->arrived_us), htobe64(ticket->serial),
+                       htobe64((uint64_t)ticket->issued_ms)};
+    uint8_t seal[SHA256_DIGEST_LENGTH];
+    make_seal(seal, key, body, subject);
+    buf_add_char(out, 'w');
+    base64url_add(out, (struct slice){(char *)body, BODY_BYTES});
+    base64url_add(out, (struct slice){(char *)seal, SEAL_BYTES});
+    buf_add_char(out, '.');
+    /* A damaged cursor stays a damaged one: with none, a log would start at its end in silence. */
+    buf_add(out, fits_an_id(cursor) ? cursor : SLICE("~"));
+}
+
+static bool has_ticket_shape(struct slice text)
+{
+    return text.len >= HEAD_CHARS && text.ptr[0] == 'w' && text.ptr[HEAD_CHARS - 1] == '.';
+}
+
+struct slice ticket_cursor(struct slice text)
+{
+    return has_ticket_shape(text) ? slice_skip(text, HEAD_CHARS) : text;
+}
+
+static bool unseal(struct slice bytes, const struct ticket_key *key, struct slice subject,
+                   struct ticket *ticket)
+{
+    uint64_t body[BODY_BYTES / sizeof(uint64_t)];
+    uint8_t seal[SHA256_DIGEST_LENGTH];
+    memcpy(body, bytes.ptr, BODY_BYTES);
+    make_seal(seal, key, body, subject);
+    *ticket =
+        (struct ticket){(int64_t)be64toh(body[0]), be64toh(body[1]), (int64_t)be64toh(body[2])};
+    return CRYPTO_memcmp(seal, bytes.ptr + BODY_BYTES, SEAL_BYTES) == 0;
+}
+
+bool ticket_read(struct slice text, const struct ticket_key *key, struct slice subject,
+                 struct ticket *ticket)
+{
+    struct arena arena = {0};
+    struct slice bytes;
+    bool genuine = has_ticket_shape(text) &&
+                   base64url_decode((struct slice){text.ptr + 1, SIGNED_CHARS}, &arena, &bytes) &&
+                   unseal(bytes, key, subject, ticket);
+    arena_fini(&arena);
+    return genuine;
+}
