@@ -29,10 +29,11 @@ static void answer_asset(struct exchange *exchange, const struct web_asset *asse
 
 static void add_member(struct buf *out, const char *name, const char *value)
 {
-    if (!value)
-        return;
     buf_printf(out, ",\"%s\":", name);
-    text_add_json(out, slice_of(value));
+    if (value)
+        text_add_json(out, slice_of(value));
+    else
+        buf_add_text(out, "null");
 }
 
 static void add_stream(struct buf *out, const struct stream_options *stream)
@@ -57,12 +58,13 @@ static void answer_board_setup(struct exchange *exchange, const struct server_se
     }
     buf_add_char(out, ']');
     add_member(out, "tile_url", setup->options->tile_url);
-    if (setup->hooks.add_demo_token) {
-        buf_add_text(out, ",\"token\":\"");
-        setup->hooks.add_demo_token(setup->hooks.context, out);
-        buf_add_char(out, '"');
-    }
-    buf_add_text(out, "}\n");
+    buf_printf(out, ",\"demo\":%s}\n", setup->hooks.add_demo_login ? "true" : "false");
+    exchange_reply(exchange, RESPONSE_200, CONTENT_JSON);
+}
+
+static void answer_demo_login(struct exchange *exchange, const struct server_hooks *hooks)
+{
+    hooks->add_demo_login(hooks->context, exchange->body);
     exchange_reply(exchange, RESPONSE_200, CONTENT_JSON);
 }
 
@@ -81,12 +83,15 @@ bool pages_answer(struct exchange *exchange)
     /* As sent: with a slash added, a page's relative links would point elsewhere. */
     struct slice path = exchange->request->path;
     const struct web_asset *asset = find_asset(path, setup->options->board);
-    if (!asset && !(setup->options->board && slice_is(path, "/board.json")))
+    bool is_login = setup->hooks.add_demo_login && slice_is(path, "/demo/token");
+    if (!asset && !is_login && !(setup->options->board && slice_is(path, "/board.json")))
         return false;
     if (!exchange_allows(exchange, METHOD_GET))
         return true;
     if (asset)
         answer_asset(exchange, asset);
+    else if (is_login)
+        answer_demo_login(exchange, &setup->hooks);
     else
         answer_board_setup(exchange, setup);
     return true;

@@ -1,7 +1,6 @@
 #include "state.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 
 #include "process.h"
@@ -140,7 +139,6 @@ static bool start(struct server *server, struct error *error)
 struct server *server_create(const struct server_setup *setup, struct error *error)
 {
     struct server *server = mem_zalloc(1, sizeof *server);
-    signal(SIGPIPE, SIG_IGN); /* a broker's socket or the log's pipe may close under us */
     server->setup = *setup;
     server->loop = ev_loop_new(EVFLAG_NOENV);
     REQUIRE(server->loop);

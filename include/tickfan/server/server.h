@@ -11,8 +11,8 @@ struct server_hooks {
     void (*load_owner)(void *context, unsigned stream, struct slice owner);
     /* On SIGHUP. Calls server_reconfigure and returns true, or logs why not. */
     bool (*reload)(void *context);
-    /* Adds a token that anyone who opens the board may have. NULL outside the demo. */
-    void (*add_demo_token)(void *context, struct buf *out);
+    /* Adds the JSON of /demo/token, which anyone may have. NULL outside the demo. */
+    void (*add_demo_login)(void *context, struct buf *out);
     void *context;
 };
 
