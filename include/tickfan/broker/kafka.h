@@ -28,7 +28,8 @@ struct kafka_role {
  * at fault, if librdkafka refuses one. It connects to nothing, so it also serves as a check. */
 MUST_USE rd_kafka_conf_t *kafka_conf_create(const struct kafka_options *options,
                                             const struct kafka_role *role, struct error *error);
-/* Takes `conf`, also when it fails (an unreadable certificate, say). Its threads take no signals. */
+/* Takes `conf`, also when it fails (an unreadable certificate, say). Its threads take no signals.
+ */
 MUST_USE rd_kafka_t *kafka_create(rd_kafka_type_t type, rd_kafka_conf_t *conf, struct error *error);
 MUST_USE bool kafka_check_topic(const char *name, struct error *error);
 

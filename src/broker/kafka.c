@@ -1,0 +1,116 @@
+#include "tickfan/broker/kafka.h"
+
+#include <pthread.h>
+#include <syslog.h>
+
+#include "tickfan/base/log.h"
+#include "tickfan/base/slice.h"
+
+enum {
+    TOPIC_BYTES_MAX = 249
+};
+
+static const struct kafka_property common[] = {
+    {"client.id", "tickfan"},
+    {"log.connection.close", "false"},
+    {"log.thread.name", "false"},
+    {"socket.keepalive.enable", "true"},
+    {"socket.nagle.disable", "true"},
+    {"reconnect.backoff.max.ms", "5000"},
+    {NULL},
+};
+
+/* Called on librdkafka's threads. */
+static void on_log(const rd_kafka_t *client, int level, const char *facility, const char *text)
+{
+    (void)client;
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct log_limit limit;
+    if (level >= LOG_INFO) {
+        log_debug("Kafka %s: %s", facility, text);
+        return;
+    }
+    pthread_mutex_lock(&lock);
+    log_limited(&limit, level <= LOG_WARNING ? LOG_LEVEL_WARN : LOG_LEVEL_INFO, "Kafka: %s", text);
+    pthread_mutex_unlock(&lock);
+}
+
+static bool set(rd_kafka_conf_t *conf, const struct kafka_property *property, struct error *error)
+{
+    char why[512];
+    if (rd_kafka_conf_set(conf, property->name, property->value, why, sizeof why) ==
+        RD_KAFKA_CONF_OK)
+        return true;
+    return error_at(error, property->line, "kafka.%s: %s", property->name, why);
+}
+
+static bool set_all(rd_kafka_conf_t *conf, const struct kafka_property *list, struct error *error)
+{
+    for (; list && list->name; list++)
+        if (!set(conf, list, error))
+            return false;
+    return true;
+}
+
+static bool set_users(rd_kafka_conf_t *conf, const struct kafka_options *options,
+                      const struct kafka_role *role, struct error *error)
+{
+    for (size_t i = 0; i < options->property_count; i++) {
+        const struct kafka_property *property = &options->properties[i];
+        for (const struct kafka_property *fixed = role->fixed; fixed && fixed->name; fixed++)
+            if (strcmp(fixed->name, property->name) == 0)
+                return error_at(error, property->line,
+                                "kafka.%s cannot be changed: tickfan relies on \"%s\"", fixed->name,
+                                fixed->value);
+        if (!set(conf, property, error))
+            return false;
+    }
+    return true;
+}
+
+rd_kafka_conf_t *kafka_conf_create(const struct kafka_options *options,
+                                   const struct kafka_role *role, struct error *error)
+{
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    rd_kafka_conf_set_log_cb(conf, on_log);
+    if (set(conf, &(struct kafka_property){"bootstrap.servers", options->brokers}, error) &&
+        set_all(conf, common, error) && set_all(conf, role->defaults, error) &&
+        set_users(conf, options, role, error) && set_all(conf, role->fixed, error))
+        return conf;
+    rd_kafka_conf_destroy(conf);
+    return NULL;
+}
+
+rd_kafka_t *kafka_create(rd_kafka_type_t type, rd_kafka_conf_t *conf, struct error *error)
+{
+    char why[512];
+    rd_kafka_t *client = rd_kafka_new(type, conf, why, sizeof why);
+    if (!client) {
+        rd_kafka_conf_destroy(conf);
+        error_set(error, "cannot set up Kafka: %s", why);
+    }
+    return client;
+}
+
+bool kafka_check_topic(const char *name, struct error *error)
+{
+    size_t len = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-");
+    if (len > 0 && len <= TOPIC_BYTES_MAX && name[len] == '\0')
+        return true;
+    return error_set(error,
+                     "\"%s\" cannot be a Kafka topic: use up to %d letters, digits, dots, "
+                     "underscores and dashes, and commas between topics",
+                     name, TOPIC_BYTES_MAX);
+}
+
+static void on_queue_filled(rd_kafka_t *client, void *context)
+{
+    (void)client;
+    struct kafka_waker *waker = context;
+    ev_async_send(waker->loop, &waker->async);
+}
+
+void kafka_wake_on(rd_kafka_queue_t *queue, struct kafka_waker *waker)
+{
+    rd_kafka_queue_cb_event_enable(queue, waker ? on_queue_filled : NULL, waker);
+}
