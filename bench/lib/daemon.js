@@ -1,0 +1,57 @@
+// Starts `tickfan serve` on the server's core, and the feeder beside it.
+import { startRedis } from './brokers.js';
+import { freeAddress, untilListening } from './listening.js';
+
+export async function startDaemon(bench, sections, { unix = false } = {}) {
+  const address = await freeAddress(bench, unix);
+  const adminPort = await bench.port();
+  const listen = unix ? `unix:${address}` : `127.0.0.1:${address}`;
+  const config = `[server]\nlisten = ${listen}\nadmin = 127.0.0.1:${adminPort}\n${sections}\n`;
+  const args = ['serve', '-c', bench.write('tickfan.ini', config)];
+  const server = bench.spawn(bench.tickfan, args, { core: 'server' });
+  await untilListening(bench, server, adminPort);
+  const admin = async (path) => {
+    const response = await fetch(`http://127.0.0.1:${adminPort}${path}`);
+    return { ok: response.ok, text: await response.text() };
+  };
+  // Summed over its labels.
+  const metric = async (name) => {
+    const rows = (await admin('/metrics')).text.matchAll(
+      new RegExp(`^${name}(?:{.*})? (.*)`, 'gm'),
+    );
+    return [...rows].reduce((total, row) => total + Number(row[1]), 0);
+  };
+  const ready = () => bench.until('readiness', async () => (await admin('/readyz')).ok);
+  return { server, address, adminPort, metric, ready };
+}
+
+// A daemon whose one stream is fed from the Redis channel `feed`. `stream`, `source` and `auth`
+// are further lines for those sections.
+export async function startOnRedis(bench, { name = 'prices', unix, ...lines } = {}) {
+  const redis = await startRedis(bench);
+  const sections = [
+    lines.auth ? `[auth]\n${lines.auth}` : '',
+    `[stream ${name}]\n${lines.stream ?? ''}`,
+    `[source feed]\nstream = ${name}\nredis = ${redis.url}\nchannels = feed\n${lines.source ?? ''}`,
+  ];
+  const daemon = await startDaemon(bench, sections.join('\n'), { unix });
+  await daemon.ready();
+  return { ...daemon, redis };
+}
+
+// Publishes every key once, then `rate` updates a second. The rest are bench_feed's arguments.
+export async function startFeed(bench, { rate, ...args }) {
+  const feed = bench.spawnTool('feed', args);
+  await feed.ask('populate');
+  await feed.ask(`rate ${rate}`);
+  return feed;
+}
+
+export async function startFedDaemon(bench, workload, options) {
+  const daemon = await startOnRedis(bench, options);
+  const feed = await startFeed(bench, { ...workload, address: daemon.redis.port });
+  const hasAll = async () =>
+    (await daemon.metric('tickfan_updates_drained_total')) >= workload.keys;
+  await bench.until('the first value of every key', hasAll);
+  return { ...daemon, feed };
+}

@@ -1,0 +1,33 @@
+// Rewrites the generated parts of docs/benchmarks.md, and the chart beside it.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { root } from '../lib/machine.js';
+import { heldChart } from './chart.js';
+import { sectionsOf } from './results.js';
+import { sizingRule } from './sizing.js';
+import { markdownTable, summary } from './table.js';
+
+function replacePart(page, name, text) {
+  const part = new RegExp(`(<!-- begin ${name} -->\n)[^]*(<!-- end ${name} -->)`);
+  if (!part.test(page)) throw new Error(`docs/benchmarks.md has lost its markers for ${name}`);
+  return page.replace(part, (_, begin, end) => `${begin}\n${text}\n\n${end}`);
+}
+
+export function writeDocs(scenarios, results, folder = join(root, 'docs')) {
+  const sections = sectionsOf(scenarios, results);
+  const measured = sections.filter(({ machine }) => machine);
+  if (measured.length === 0) throw new Error('there are no results to write');
+  const setups = new Set(
+    measured.map(({ date, machine }) => `Measured on ${date.slice(0, 10)}: ${machine}.`),
+  );
+  const figures = [
+    '![Clients that one core keeps fresh, by server](benchmarks.svg)',
+    ...setups,
+    summary(sections),
+    markdownTable(sections),
+  ];
+  const file = join(folder, 'benchmarks.md');
+  const page = replacePart(readFileSync(file, 'utf8'), 'results', figures.join('\n\n'));
+  writeFileSync(file, replacePart(page, 'sizing', sizingRule(results)));
+  writeFileSync(join(folder, 'benchmarks.svg'), heldChart(scenarios, results));
+}

@@ -1,0 +1,28 @@
+// Extrapolates the measured costs of workload W to large audiences.
+import { INTERVAL_S } from '../lib/workload.js';
+import { valueOf } from './results.js';
+import { formatNumber, markdownRows } from './table.js';
+
+const CORE_SHARE = 0.6;
+const AUDIENCES = [100000, 1000000];
+
+const coresFor = (clients, frameUs) =>
+  Math.ceil((clients * frameUs) / INTERVAL_S / 1e6 / CORE_SHARE);
+
+export function sizingRule(results) {
+  const [directUs, frameBytes, clientKb] = ['cpu', 'bytes', 'memory'].map((id) =>
+    valueOf(results, 'w', id),
+  );
+  const [proxiedUs, nginxUs] = ['cpu', 'nginx'].map((id) => valueOf(results, 'nginx-unix', id));
+  if (!directUs || !proxiedUs) return 'The rule needs the results of `w` and `nginx-unix`.';
+  const row = (label, compute) => [label, ...AUDIENCES.map((n) => formatNumber(compute(n)))];
+  return markdownRows([
+    ['Extrapolated', ...AUDIENCES.map((clients) => `${formatNumber(clients)} clients`)],
+    ['---', '---:', '---:'],
+    row('Replicas, serving TCP directly', (n) => coresFor(n, directUs)),
+    row('Replicas, behind nginx on Unix sockets', (n) => coresFor(n, proxiedUs)),
+    row('Cores for that nginx, without TLS', (n) => coresFor(n, nginxUs)),
+    row("tickfan's memory for the clients, MB", (n) => (n * clientKb) / 1024),
+    row('Traffic, Gbit/s', (n) => (n * frameBytes * 8) / INTERVAL_S / 1e9),
+  ]);
+}

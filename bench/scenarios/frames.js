@@ -1,0 +1,95 @@
+// What one frame costs, and how fresh it is.
+import { floor, nchan, tickfan, tickfanBehindNginx } from '../lib/contenders.js';
+import { bottleneck, trial } from '../lib/trial.js';
+import { W, WATCHLIST_SIZE, times } from '../lib/workload.js';
+
+const w = {
+  name: 'w',
+  title: 'W with 5,000 clients over TCP',
+  headline: true,
+  timeoutS: 150,
+  figures: {
+    cpu: { label: 'CPU per frame', unit: 'µs' },
+    floor: { label: 'CPU per frame of the `send` floor', unit: 'µs' },
+    ratio: { label: 'Against the floor', unit: '×', atMost: 1.2 },
+    user: { label: 'User time per frame', unit: 'µs', atMost: 1 },
+    p50: { label: 'Age p50', unit: 'ms', atMost: 30 },
+    p99: { label: 'Age p99', unit: 'ms', atMost: 120 },
+    delivered: { label: 'Frames received of those due', unit: '%', atLeast: 95 },
+    bytes: { label: 'Frame size', unit: 'bytes' },
+    memory: { label: 'Resident memory per client', unit: 'KB', atMost: 1 },
+    symbols: { label: 'CPU per frame with 20,000 symbols, against W', unit: '×', atMost: 1.3 },
+    rate: { label: 'CPU per frame at 19,000 updates/s, against W', unit: '×', atMost: 1.3 },
+  },
+  run: (bench) =>
+    bench.repeat(async () => {
+      const options = { clients: bench.count(5000), seconds: 2 };
+      const variant = (change) =>
+        trial(bench, tickfan(), { ...options, workload: { ...W, ...change } });
+      const wide = await variant({ keys: W.keys * 10 });
+      const fast = await variant({ rate: W.rate * 10 });
+      const ours = await trial(bench, tickfan(), { ...options, seconds: 4 });
+      const least = await trial(bench, floor(ours), { ...options, seconds: 3 });
+      bench.record('cpu', ours.frameUs);
+      bench.record('floor', least.frameUs);
+      bench.record('ratio', ours.frameUs / least.frameUs);
+      bench.record('user', ours.frameUserUs);
+      bench.record('p50', ours.ageP50, bottleneck(ours));
+      bench.record('p99', ours.ageP99, bottleneck(ours));
+      bench.record('delivered', ours.delivered * 100);
+      bench.record('bytes', ours.frameBytes);
+      bench.record('memory', ours.clientKb);
+      bench.record('symbols', wide.frameUs / ours.frameUs);
+      bench.record('rate', fast.frameUs / ours.frameUs);
+    }),
+};
+
+const oneChannel = nchan({ conflated: true, oneChannel: true });
+
+const oneView = {
+  name: 'one-view',
+  title: '4,000 clients on one view',
+  headline: true,
+  missing: oneChannel.missing,
+  figures: {
+    cpu: { label: 'CPU per write', unit: 'µs' },
+    nchan: { label: 'CPU per write of Nchan on one channel', unit: 'µs' },
+    ratio: { label: 'Against Nchan', unit: '×', atMost: 1 },
+  },
+  run: (bench) =>
+    bench.repeat(async () => {
+      const everything = times(WATCHLIST_SIZE, (key) => key);
+      const lists = times(bench.count(4000), () => everything);
+      const options = { lists, seconds: 2, workload: { keys: WATCHLIST_SIZE, rate: 200 } };
+      const ours = await trial(bench, tickfan(), options);
+      const theirs = await trial(bench, oneChannel, options);
+      bench.record('cpu', ours.frameUs);
+      bench.record('nchan', theirs.frameUs);
+      bench.record('ratio', ours.frameUs / theirs.frameUs);
+    }),
+};
+
+function behindNginx(unix) {
+  return {
+    name: `nginx-${unix ? 'unix' : 'tcp'}`,
+    title: `W with 2,500 clients through nginx, ${unix ? 'Unix socket' : 'TCP'} upstream`,
+    figures: {
+      cpu: { label: "tickfan's CPU per frame", unit: 'µs' },
+      nginx: { label: "nginx's CPU per frame", unit: 'µs' },
+      p50: { label: 'Age p50', unit: 'ms' },
+      p99: { label: 'Age p99', unit: 'ms' },
+      delivered: { label: 'Frames received of those due', unit: '%', atLeast: 95 },
+    },
+    async run(bench) {
+      const options = { clients: bench.count(2500), seconds: 3 };
+      const result = await trial(bench, tickfanBehindNginx({ unix }), options);
+      bench.record('cpu', result.frameUs);
+      bench.record('nginx', result.proxyFrameUs);
+      bench.record('p50', result.ageP50, bottleneck(result));
+      bench.record('p99', result.ageP99, bottleneck(result));
+      bench.record('delivered', result.delivered * 100);
+    },
+  };
+}
+
+export default [w, oneView, behindNginx(false), behindNginx(true)];
