@@ -1,0 +1,31 @@
+/* Tells a sink that is down from a key that it will not take. Both structs start as all zeros. */
+#pragma once
+
+#include "tickfan/base/core.h"
+
+enum {
+    OUTAGE_KEYS = 8,      /* failing with no success between them */
+    OUTAGE_FAILURES = 16, /* or this many failures, over more than one key */
+};
+
+struct health {
+    uint64_t successes;
+    /* Since the last of them: */
+    bool down;
+    uint64_t failures;
+    uint64_t failed_keys;
+    uint64_t newly_failed_keys; /* those that were not failing before it */
+    unsigned probes;
+};
+
+/* One key's record since it was last delivered. */
+struct standing {
+    bool failing;
+    bool singled_out;        /* others were delivered between two of its failures */
+    uint64_t successes_seen; /* at its last failure */
+};
+
+void health_note_success(struct health *health, struct standing *key);
+/* Returns whether this key is to blame for the time since its previous failure. `blocks_reading`:
+ * its partition is paused. */
+bool health_note_failure(struct health *health, struct standing *key, bool blocks_reading);
