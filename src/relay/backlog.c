@@ -12,8 +12,33 @@ void backlog_init(struct backlog *backlog, size_t buffer)
 
 void backlog_fini(struct backlog *backlog)
 {
-    REQUIRE(backlog->partition_count == 0 && backlog->bytes == 0);
+    REQUIRE(list_empty(&backlog->partitions) && backlog->bytes == 0);
+    map_fini(&backlog->partitions_by_name);
     map_fini(&backlog->lanes);
+}
+
+struct partition_name {
+    const char *topic;
+    int32_t id;
+};
+
+static uint64_t partition_hash(const char *topic, int32_t id)
+{
+    return hash_bytes(slice_of(topic), (uint64_t)id);
+}
+
+static bool partition_matches(const void *item, const void *key)
+{
+    const struct partition *partition = item;
+    const struct partition_name *name = key;
+    return partition->id == name->id && strcmp(partition->topic, name->topic) == 0;
+}
+
+struct partition *backlog_find_partition(const struct backlog *backlog, const char *topic,
+                                         int32_t id)
+{
+    return map_find(&backlog->partitions_by_name, partition_hash(topic, id), partition_matches,
+                    &(struct partition_name){topic, id});
 }
 
 struct partition *backlog_add_partition(struct backlog *backlog, const char *topic, int32_t id)
@@ -25,13 +50,12 @@ struct partition *backlog_add_partition(struct backlog *backlog, const char *top
         .next_offset = OFFSET_UNKNOWN,
         .begun_offset = OFFSET_UNKNOWN,
         .stored_offset = OFFSET_UNKNOWN,
-        .committed_offset = OFFSET_UNKNOWN,
         .end_offset = OFFSET_UNKNOWN,
     };
     list_init(&partition->records);
     list_init(&partition->link);
     list_append(&backlog->partitions, &partition->link);
-    backlog->partition_count++;
+    map_insert(&backlog->partitions_by_name, partition_hash(topic, id), partition);
     return partition;
 }
 
@@ -46,7 +70,8 @@ void backlog_drop_partition(struct backlog *backlog, struct partition *partition
     while (!list_empty(&partition->records))
         backlog_finish(backlog, record_at(list_shift(&partition->records))->lane, 1);
     backlog->full_count -= partition->full;
-    backlog->partition_count--;
+    map_remove(&backlog->partitions_by_name, partition_hash(partition->topic, partition->id),
+               partition);
     list_remove(&partition->link);
     free(partition->topic);
     free(partition);
@@ -157,11 +182,15 @@ void backlog_unread(struct backlog *backlog, struct partition *partition)
     }
 }
 
+const struct relay_record *backlog_oldest(const struct partition *partition)
+{
+    return list_empty(&partition->records) ? NULL : record_at(partition->records.next);
+}
+
 int64_t backlog_commit_point(const struct partition *partition)
 {
-    if (list_empty(&partition->records))
-        return partition->next_offset;
-    return record_at(partition->records.next)->offset;
+    const struct relay_record *oldest = backlog_oldest(partition);
+    return oldest ? oldest->offset : partition->next_offset;
 }
 
 static bool holding(struct backlog *backlog, int64_t now_us)
@@ -184,10 +213,11 @@ bool backlog_wants_records(struct backlog *backlog, int64_t now_us)
 void backlog_review(struct backlog *backlog, struct partition *partition, int64_t now_us)
 {
     /* A partition may always use its share, so one that is blocked does not starve the others. */
-    size_t share = backlog->buffer / backlog->partition_count;
-    bool full = partition->full ? partition->bytes > share / 2 && backlog->bytes > backlog->buffer / 2
-                                : partition->bytes >= share && backlog->bytes >= backlog->buffer &&
-                                      !holding(backlog, now_us);
+    size_t share = backlog->buffer / backlog->partitions_by_name.count;
+    bool full = partition->full
+                    ? partition->bytes > share / 2 && backlog->bytes > backlog->buffer / 2
+                    : partition->bytes >= share && backlog->bytes >= backlog->buffer &&
+                          !holding(backlog, now_us);
     backlog->full_count = backlog->full_count - partition->full + full;
     partition->full = full;
 }

@@ -26,7 +26,6 @@ struct partition {
     /* The Kafka side's own. */
     bool paused;
     int64_t stored_offset;
-    int64_t committed_offset; /* by an earlier owner; only for the lag */
     int64_t end_offset;
 };
 
@@ -35,6 +34,11 @@ enum verdict {
     VERDICT_REJECTED,
     VERDICT_STUCK,
 };
+
+static inline const char *verdict_name(enum verdict verdict)
+{
+    return verdict == VERDICT_STUCK ? "stuck" : "rejected";
+}
 
 /* How the first record of a lane has fared. */
 struct trouble {
@@ -62,10 +66,15 @@ struct lane {
     struct standing standing;
 };
 
+static inline struct partition *partition_at(const struct list *link)
+{
+    return CONTAINER_OF(link, struct partition, link);
+}
+
 struct backlog {
     size_t buffer; /* it never holds more than twice this, and a record per partition */
     struct list partitions;
-    size_t partition_count;
+    struct map partitions_by_name;
     size_t full_count;
     struct map lanes;
     size_t records;
@@ -78,6 +87,8 @@ void backlog_init(struct backlog *backlog, size_t buffer);
 void backlog_fini(struct backlog *backlog);
 
 struct partition *backlog_add_partition(struct backlog *backlog, const char *topic, int32_t id);
+struct partition *backlog_find_partition(const struct backlog *backlog, const char *topic,
+                                         int32_t id);
 /* Frees its records and lanes too. */
 void backlog_drop_partition(struct backlog *backlog, struct partition *partition);
 
@@ -91,6 +102,8 @@ bool backlog_finish(struct backlog *backlog, struct lane *lane, size_t count);
 /* Forgets the records above the highest that was attempted, as if they had not been read. */
 void backlog_unread(struct backlog *backlog, struct partition *partition);
 
+/* The first record that is not finished, or NULL. */
+const struct relay_record *backlog_oldest(const struct partition *partition);
 /* Where a successor must start, or OFFSET_UNKNOWN. */
 int64_t backlog_commit_point(const struct partition *partition);
 

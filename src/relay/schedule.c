@@ -14,8 +14,8 @@ void schedule_init(struct schedule *schedule, const struct schedule_rules *rules
 
 void schedule_fini(struct schedule *schedule)
 {
-    LIST_EACH(link, &schedule->backlog.partitions)
-        CONTAINER_OF(link, struct partition, link)->leaving = true;
+    LIST_EACH (link, &schedule->backlog.partitions)
+        partition_at(link)->leaving = true;
     schedule_leave(schedule);
     backlog_fini(&schedule->backlog);
     waiting_fini(&schedule->waiting);
@@ -269,12 +269,20 @@ bool schedule_may_leave(const struct schedule *schedule, int64_t now_us)
     if (now_us >= schedule->leave_us)
         return true;
     bool may_begin = now_us < schedule->last_begin_us && !schedule->health.down;
-    LIST_EACH(link, &schedule->backlog.partitions) {
-        const struct partition *partition = CONTAINER_OF(link, struct partition, link);
+    LIST_EACH (link, &schedule->backlog.partitions) {
+        const struct partition *partition = partition_at(link);
         if (partition->leaving && (partition->in_flight > 0 || (may_begin && partition->bytes > 0)))
             return false;
     }
     return true;
+}
+
+bool schedule_leaving_in_flight(const struct schedule *schedule)
+{
+    LIST_EACH (link, &schedule->backlog.partitions)
+        if (partition_at(link)->leaving && partition_at(link)->in_flight > 0)
+            return true;
+    return false;
 }
 
 void schedule_leave(struct schedule *schedule)
@@ -289,7 +297,7 @@ void schedule_leave(struct schedule *schedule)
     for (struct list *link = backlog->partitions.next, *next; link != &backlog->partitions;
          link = next) {
         next = link->next;
-        struct partition *partition = CONTAINER_OF(link, struct partition, link);
+        struct partition *partition = partition_at(link);
         if (partition->leaving)
             backlog_drop_partition(backlog, partition);
     }

@@ -26,9 +26,9 @@ enum {
 };
 
 struct schedule_rules {
-    size_t slots;         /* attempts that the sink takes at once */
-    size_t run_records;   /* in one attempt; above 1 only for a sink that takes all or none */
-    size_t run_bytes;     /* no record joins an attempt that has this many */
+    size_t slots;       /* attempts that the sink takes at once */
+    size_t run_records; /* in one attempt; above 1 only for a sink that takes all or none */
+    size_t run_bytes;   /* no record joins an attempt that has this many */
     bool has_dead_letters;
     size_t buffer;
     int64_t retry_min_ms;
@@ -107,8 +107,10 @@ int64_t schedule_deadline(const struct schedule *schedule, int64_t now_us);
 
 /* Starts to hand a partition over. Only the gaps below its highest attempted record are still
  * delivered: once they are, the commit point covers all that was sent, and nothing is repeated. */
-void schedule_revoke(struct schedule *schedule, struct partition *partition, int64_t drain_ms, int64_t now_us);
+void schedule_revoke(struct schedule *schedule, struct partition *partition, int64_t drain_ms,
+                     int64_t now_us);
 /* Whether waiting longer would gain nothing, or time is up. */
 bool schedule_may_leave(const struct schedule *schedule, int64_t now_us);
+bool schedule_leaving_in_flight(const struct schedule *schedule);
 /* Drops the partitions that are leaving, whose attempts must all be settled. */
 void schedule_leave(struct schedule *schedule);

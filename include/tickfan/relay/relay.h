@@ -72,4 +72,5 @@ enum relay_phase relay_phase(const struct relay *relay);
 bool relay_ready(const struct relay *relay);
 /* One JSON object. */
 void relay_add_status(const struct relay *relay, struct buf *out);
+/* Only when it has stopped, or before the loop has run. */
 void relay_destroy(struct relay *relay);

@@ -1,0 +1,380 @@
+#include "consumer.h"
+
+#include <stdlib.h>
+
+#include "tickfan/base/clock.h"
+
+enum {
+    READ_RECORDS_MAX = 1024, /* in one pass of the loop */
+};
+
+static const struct kafka_property defaults[] = {
+    {"auto.offset.reset", "earliest"},
+    {"auto.commit.interval.ms", "1000"},
+    {"session.timeout.ms", "10000"}, /* how long a dead instance's partitions stand still */
+    {"heartbeat.interval.ms", "1000"},
+    {"fetch.wait.max.ms", "100"}, /* other requests to that broker wait behind a fetch */
+    {"topic.metadata.refresh.interval.ms", "10000"},
+    {NULL},
+};
+
+static char *group_of(const struct relay_options *options)
+{
+    if (options->group)
+        return slice_dup(slice_of(options->group));
+    struct buf name = {0};
+    buf_printf(&name, "tickfan-relay-%s", options->name);
+    char *group = slice_dup(buf_slice(&name));
+    buf_fini(&name);
+    return group;
+}
+
+static rd_kafka_conf_t *create_conf(const struct relay_options *options, const char *group,
+                                    struct error *error)
+{
+    const struct kafka_property fixed[] = {
+        {"group.id", group},
+        {"enable.auto.commit", "true"},
+        {"enable.auto.offset.store", "false"},
+        {"enable.partition.eof", "true"}, /* tells of a hole at the end of a partition */
+        {NULL},
+    };
+    return kafka_conf_create(&options->kafka, &(struct kafka_role){defaults, fixed}, error);
+}
+
+bool consumer_check(const struct relay_options *options, struct error *error)
+{
+    char *group = group_of(options);
+    rd_kafka_conf_t *conf = create_conf(options, group, error);
+    free(group);
+    if (conf)
+        rd_kafka_conf_destroy(conf);
+    return conf != NULL;
+}
+
+static rd_kafka_topic_partition_list_t *list_of(const struct partition *partition)
+{
+    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(list, partition->topic, partition->id);
+    return list;
+}
+
+static void set_paused(struct consumer *consumer, struct partition *partition, bool paused)
+{
+    if (partition->paused == paused)
+        return;
+    rd_kafka_topic_partition_list_t *list = list_of(partition);
+    if (paused)
+        rd_kafka_pause_partitions(consumer->client, list);
+    else
+        rd_kafka_resume_partitions(consumer->client, list);
+    rd_kafka_topic_partition_list_destroy(list);
+    partition->paused = paused;
+}
+
+static void review(struct consumer *consumer, struct partition *partition, int64_t now_us)
+{
+    backlog_review(&consumer->schedule->backlog, partition, now_us);
+    set_paused(consumer, partition, partition->full || partition->leaving);
+}
+
+static void store_commit_point(struct consumer *consumer, struct partition *partition)
+{
+    int64_t point = backlog_commit_point(partition);
+    if (point == partition->stored_offset)
+        return;
+    rd_kafka_topic_partition_list_t *list = list_of(partition);
+    list->elems[0].offset = point;
+    if (rd_kafka_offsets_store(consumer->client, list) == RD_KAFKA_RESP_ERR_NO_ERROR)
+        partition->stored_offset = point;
+    rd_kafka_topic_partition_list_destroy(list);
+}
+
+void consumer_tend(struct consumer *consumer, int64_t now_us)
+{
+    LIST_EACH (link, &consumer->schedule->backlog.partitions) {
+        store_commit_point(consumer, partition_at(link));
+        review(consumer, partition_at(link), now_us);
+    }
+}
+
+static void complain(struct consumer *consumer, const char *what, const char *why)
+{
+    log_limited(&consumer->complaints, LOG_LEVEL_WARN, "relay %s: %s: %s", consumer->options->name,
+                what, why);
+}
+
+/* `list` is what was gained or lost. */
+static void answer_rebalance(struct consumer *consumer, rd_kafka_topic_partition_list_t *list,
+                             bool gained)
+{
+    rd_kafka_t *client = consumer->client;
+    const char *protocol = rd_kafka_rebalance_protocol(client);
+    rd_kafka_resp_err_t err;
+    if (protocol && strcmp(protocol, "COOPERATIVE") == 0) {
+        rd_kafka_error_t *error = gained ? rd_kafka_incremental_assign(client, list)
+                                         : rd_kafka_incremental_unassign(client, list);
+        err = rd_kafka_error_code(error);
+        rd_kafka_error_destroy(error);
+    } else {
+        err = rd_kafka_assign(client, gained ? list : NULL);
+    }
+    if (err)
+        complain(consumer, "cannot follow a rebalance", rd_kafka_err2str(err));
+}
+
+static void on_assigned(struct consumer *consumer, rd_kafka_topic_partition_list_t *list)
+{
+    struct backlog *backlog = &consumer->schedule->backlog;
+    answer_rebalance(consumer, list, true);
+    /* A pause outlasts the assignment in which it was made. */
+    rd_kafka_resume_partitions(consumer->client, list);
+    if (consumer->stopping)
+        return;
+    for (int i = 0; i < list->cnt; i++)
+        if (!backlog_find_partition(backlog, list->elems[i].topic, list->elems[i].partition))
+            backlog_add_partition(backlog, list->elems[i].topic, list->elems[i].partition);
+    consumer->joined = true;
+    log_info("relay %s: in group %s with %zu partitions", consumer->options->name, consumer->group,
+             backlog->partitions_by_name.count);
+}
+
+/* One hand-over on top of another does not extend its time. */
+static int64_t time_to_leave_ms(const struct consumer *consumer, int64_t now_us)
+{
+    if (!consumer->handing_over)
+        return consumer->options->drain_ms;
+    return MAX(consumer->schedule->leave_us - now_us, 0) / 1000;
+}
+
+static void on_revoked(struct consumer *consumer, const rd_kafka_topic_partition_list_t *list)
+{
+    int64_t now_us = clock_steady_us();
+    /* Partitions that were lost may have a new owner already, whose order we would disturb. */
+    bool lost = rd_kafka_assignment_lost(consumer->client);
+    int64_t drain_ms = lost ? 0 : time_to_leave_ms(consumer, now_us);
+    for (int i = 0; i < list->cnt; i++) {
+        struct partition *partition = backlog_find_partition(
+            &consumer->schedule->backlog, list->elems[i].topic, list->elems[i].partition);
+        if (partition)
+            schedule_revoke(consumer->schedule, partition, drain_ms, now_us);
+    }
+    if (lost) {
+        consumer->joined = false;
+        log_warn("relay %s: lost its place in group %s", consumer->options->name, consumer->group);
+    }
+    if (consumer->revoked)
+        rd_kafka_topic_partition_list_destroy(consumer->revoked);
+    consumer->revoked = rd_kafka_topic_partition_list_copy(list);
+    consumer->handing_over = true;
+}
+
+static void on_rebalance(rd_kafka_t *client, rd_kafka_resp_err_t err,
+                         rd_kafka_topic_partition_list_t *list, void *context)
+{
+    (void)client;
+    if (err == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS)
+        on_assigned(context, list);
+    else
+        on_revoked(context, list);
+}
+
+static void on_commit(rd_kafka_t *client, rd_kafka_resp_err_t err,
+                      rd_kafka_topic_partition_list_t *list, void *context)
+{
+    (void)client;
+    struct consumer *consumer = context;
+    for (int i = 0; !err && list && i < list->cnt; i++)
+        err = list->elems[i].err;
+    if (!err || err == RD_KAFKA_RESP_ERR__NO_OFFSET)
+        return;
+    consumer->commit_errors++;
+    complain(consumer, "cannot commit", rd_kafka_err2str(err));
+}
+
+void consumer_stop(struct consumer *consumer, int64_t now_us)
+{
+    if (consumer->stopping)
+        return;
+    int64_t drain_ms = consumer->failed ? 0 : time_to_leave_ms(consumer, now_us);
+    LIST_EACH (link, &consumer->schedule->backlog.partitions)
+        schedule_revoke(consumer->schedule, partition_at(link), drain_ms, now_us);
+    consumer->stopping = consumer->handing_over = true;
+}
+
+static void begin_close(struct consumer *consumer, int64_t now_us)
+{
+    consumer->close_end_us = now_us + CONSUMER_CLOSE_MAX_MS * 1000;
+    consumer->closing_queue = rd_kafka_queue_new(consumer->client);
+    kafka_wake_on(consumer->closing_queue, &consumer->waker);
+    rd_kafka_error_destroy(
+        rd_kafka_consumer_close_queue(consumer->client, consumer->closing_queue));
+    consumer->unread = true;
+}
+
+void consumer_let_go(struct consumer *consumer, int64_t now_us)
+{
+    consumer_tend(consumer, now_us);
+    schedule_leave(consumer->schedule);
+    consumer->handing_over = false;
+    if (consumer->revoked) {
+        answer_rebalance(consumer, consumer->revoked, false);
+        rd_kafka_topic_partition_list_destroy(consumer->revoked);
+        consumer->revoked = NULL;
+    }
+    if (consumer->stopping && !consumer->close_end_us)
+        begin_close(consumer, now_us);
+}
+
+bool consumer_stopped(const struct consumer *consumer, int64_t now_us)
+{
+    return consumer->close_end_us &&
+           (now_us >= consumer->close_end_us || rd_kafka_consumer_closed(consumer->client));
+}
+
+static struct slice pack_headers(struct buf *packed, const rd_kafka_message_t *message)
+{
+    packed->len = 0;
+    rd_kafka_headers_t *headers;
+    if (rd_kafka_message_headers(message, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR)
+        return (struct slice){0};
+    const char *name;
+    const void *value;
+    size_t len;
+    for (size_t i = 0; !rd_kafka_header_get_all(headers, i, &name, &value, &len); i++)
+        relay_record_pack_header(packed, (struct record_header){name, {value, len}});
+    return buf_slice(packed);
+}
+
+static void take_record(struct consumer *consumer, struct partition *partition,
+                        const rd_kafka_message_t *message, int64_t now_us)
+{
+    struct relay_record record = {
+        .offset = message->offset,
+        .timestamp_ms = rd_kafka_message_timestamp(message, NULL),
+        .read_us = now_us,
+        .key = {message->key, message->key_len},
+        .value = {message->payload, message->len},
+        .headers = pack_headers(&consumer->headers, message),
+    };
+    schedule_add(consumer->schedule, partition, &record);
+    review(consumer, partition, now_us);
+}
+
+static void take_error(struct consumer *consumer, const rd_kafka_message_t *message, int64_t now_us)
+{
+    consumer->read_errors++;
+    char why[512];
+    if (!rd_kafka_fatal_error(consumer->client, why, sizeof why)) {
+        complain(consumer, "Kafka", rd_kafka_message_errstr(message));
+    } else if (!consumer->failed) {
+        log_error("relay %s: Kafka: %s", consumer->options->name, why);
+        consumer->failed = true;
+        consumer_stop(consumer, now_us);
+    }
+}
+
+static void take_message(struct consumer *consumer, const rd_kafka_message_t *message,
+                         int64_t now_us)
+{
+    if (message->err && message->err != RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+        take_error(consumer, message, now_us);
+        return;
+    }
+    struct partition *partition = backlog_find_partition(
+        &consumer->schedule->backlog, rd_kafka_topic_name(message->rkt), message->partition);
+    if (!partition || partition->leaving)
+        return;
+    if (message->err)
+        backlog_reach(partition, message->offset);
+    else
+        take_record(consumer, partition, message, now_us);
+}
+
+bool consumer_read(struct consumer *consumer, int64_t now_us)
+{
+    for (size_t count = 0; count < READ_RECORDS_MAX; count++) {
+        if (!consumer->unread || !backlog_wants_records(&consumer->schedule->backlog, now_us))
+            return false;
+        rd_kafka_message_t *message = rd_kafka_consumer_poll(consumer->client, 0);
+        consumer->unread = message != NULL;
+        if (message) {
+            take_message(consumer, message, now_us);
+            rd_kafka_message_destroy(message);
+        }
+    }
+    return true;
+}
+
+static void on_wake(struct ev_loop *loop, ev_async *async, int events)
+{
+    (void)loop, (void)events;
+    CONTAINER_OF(async, struct consumer, waker.async)->unread = true;
+}
+
+static bool subscribe(struct consumer *consumer, struct error *error)
+{
+    rd_kafka_topic_partition_list_t *topics = rd_kafka_topic_partition_list_new(1);
+    for (size_t i = 0; i < consumer->options->topic_count; i++)
+        rd_kafka_topic_partition_list_add(topics, consumer->options->topics[i],
+                                          RD_KAFKA_PARTITION_UA);
+    rd_kafka_resp_err_t err = rd_kafka_subscribe(consumer->client, topics);
+    rd_kafka_topic_partition_list_destroy(topics);
+    return !err || error_set(error, "cannot subscribe: %s", rd_kafka_err2str(err));
+}
+
+bool consumer_init(struct consumer *consumer, const struct relay_options *options,
+                   struct schedule *schedule, struct ev_loop *loop, struct error *error)
+{
+    *consumer = (struct consumer){
+        .options = options, .schedule = schedule, .group = group_of(options), .unread = true};
+    rd_kafka_conf_t *conf = create_conf(options, consumer->group, error);
+    if (!conf)
+        return false;
+    rd_kafka_conf_set_opaque(conf, consumer);
+    rd_kafka_conf_set_rebalance_cb(conf, on_rebalance);
+    rd_kafka_conf_set_offset_commit_cb(conf, on_commit);
+    consumer->client = kafka_create(RD_KAFKA_CONSUMER, conf, error);
+    if (!consumer->client)
+        return false;
+    rd_kafka_poll_set_consumer(consumer->client);
+    consumer->queue = rd_kafka_queue_get_consumer(consumer->client);
+    consumer->waker.loop = loop;
+    ev_async_init(&consumer->waker.async, on_wake);
+    ev_async_start(loop, &consumer->waker.async);
+    kafka_wake_on(consumer->queue, &consumer->waker);
+    return subscribe(consumer, error);
+}
+
+static void release_queue(rd_kafka_queue_t *queue)
+{
+    if (!queue)
+        return;
+    kafka_wake_on(queue, NULL);
+    rd_kafka_queue_destroy(queue);
+}
+
+static void release_client(struct consumer *consumer)
+{
+    bool hanging = consumer->close_end_us && !rd_kafka_consumer_closed(consumer->client);
+    release_queue(consumer->queue);
+    release_queue(consumer->closing_queue);
+    ev_async_stop(consumer->waker.loop, &consumer->waker.async);
+    /* Destroying it would wait for the broker that is not answering; the process is ending. */
+    if (hanging)
+        log_warn(
+            "relay %s: left without an answer from Kafka, so the next owner may repeat records",
+            consumer->options->name);
+    else
+        rd_kafka_destroy_flags(consumer->client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+}
+
+void consumer_fini(struct consumer *consumer)
+{
+    if (consumer->client)
+        release_client(consumer);
+    if (consumer->revoked)
+        rd_kafka_topic_partition_list_destroy(consumer->revoked);
+    buf_fini(&consumer->headers);
+    free(consumer->group);
+}

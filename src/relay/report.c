@@ -1,0 +1,136 @@
+#include <stdio.h>
+
+#include "state.h"
+#include "tickfan/base/text.h"
+
+static bool sink_is_up(const struct relay *relay)
+{
+    return relay->sink->open && !relay->schedule.health.down;
+}
+
+static bool kafka_is_up(const struct relay *relay)
+{
+    return relay->consumer.joined && !relay->lag.unanswered;
+}
+
+bool relay_ready(const struct relay *relay)
+{
+    return !relay->consumer.stopping && kafka_is_up(relay) && sink_is_up(relay);
+}
+
+static void set(const struct relay *relay, enum metric_id id, const char *label, uint64_t value)
+{
+    metric_set(metrics_cell(relay->host.metrics, id, relay->options->name, label), (double)value);
+}
+
+static void log_outage(struct relay *relay)
+{
+    bool down = relay->schedule.health.down;
+    if (down && !relay->was_down)
+        log_limited(&relay->outages, LOG_LEVEL_WARN,
+                    "relay %s: the sink is down (%s); records wait", relay->options->name,
+                    relay->last_failure);
+    else if (!down && relay->was_down)
+        log_limited(&relay->outages, LOG_LEVEL_INFO, "relay %s: the sink is back",
+                    relay->options->name);
+    relay->was_down = down;
+}
+
+void report_state(struct relay *relay)
+{
+    const struct tally *tally = &relay->schedule.tally;
+    const struct backlog *backlog = &relay->schedule.backlog;
+    set(relay, METRIC_RELAY_DELIVERED, NULL, tally->delivered);
+    set(relay, METRIC_RELAY_RETRIES, NULL, tally->retries);
+    for (enum verdict verdict = VERDICT_REJECTED; verdict <= VERDICT_STUCK; verdict++)
+        set(relay, METRIC_RELAY_DEAD_LETTERS, verdict_name(verdict), tally->dead_letters[verdict]);
+    set(relay, METRIC_RELAY_ABANDONED, NULL, tally->abandoned);
+    set(relay, METRIC_RELAY_ERRORS, "consume", relay->consumer.read_errors);
+    set(relay, METRIC_RELAY_ERRORS, "commit", relay->consumer.commit_errors);
+    set(relay, METRIC_RELAY_ERRORS, "dead_letter", relay->dead_letter_errors);
+    set(relay, METRIC_RELAY_LAG, NULL, (uint64_t)lag_total(backlog));
+    set(relay, METRIC_RELAY_IN_FLIGHT, NULL, tally->in_flight);
+    set(relay, METRIC_RELAY_BUFFERED, NULL, backlog->records);
+    set(relay, METRIC_RELAY_BUFFERED_BYTES, NULL, backlog->bytes);
+    set(relay, METRIC_RELAY_RETRYING, NULL, tally->retrying);
+    set(relay, METRIC_RELAY_STUCK, NULL, tally->condemned);
+    set(relay, METRIC_RELAY_PARTITIONS, NULL, backlog->partitions_by_name.count);
+    set(relay, METRIC_RELAY_PAUSED, NULL, backlog->full_count);
+    set(relay, METRIC_RELAY_SINK_UP, NULL, sink_is_up(relay));
+    set(relay, METRIC_RELAY_KAFKA_UP, NULL, kafka_is_up(relay));
+    log_outage(relay);
+}
+
+/* Records are named by their place: a key may be a user's name. */
+static void log_record(struct relay *relay, struct log_limit *limit, const struct lane *lane,
+                       const char *what, const char *why)
+{
+    log_limited(limit, LOG_LEVEL_WARN, "relay %s: %s:%d:%lld %s: %s", relay->options->name,
+                lane->partition->topic, lane->partition->id, (long long)lane->first->offset, what,
+                why);
+}
+
+void report_attempt(struct relay *relay, const struct lane *lane, const struct outcome *outcome,
+                    int64_t now_us)
+{
+    if (outcome->result == RESULT_DELIVERED)
+        metric_observe(relay->delivery, now_us - lane->first->read_us);
+    if (outcome->result == RESULT_DELIVERED || outcome->result == RESULT_CANCELLED)
+        return;
+    snprintf(relay->last_failure, sizeof relay->last_failure, "%s", outcome->reason);
+    if (!relay->dead_letters && lane->trouble.verdict != VERDICT_NONE)
+        log_record(relay, &relay->verdicts, lane, "holds up its key, as there is no dlq",
+                   outcome->reason);
+    else if (outcome->result == RESULT_FAILED && !relay->schedule.health.down)
+        log_record(relay, &relay->failures, lane, "failed", outcome->reason);
+}
+
+void report_dead_letter(struct relay *relay, const struct lane *lane, const struct outcome *outcome)
+{
+    if (outcome->result == RESULT_DELIVERED) {
+        log_record(relay, &relay->verdicts, lane,
+                   lane->trouble.verdict == VERDICT_STUCK ? "was stuck and went to the dlq"
+                                                          : "was rejected and went to the dlq",
+                   lane->trouble.reason);
+    } else if (outcome->result == RESULT_FAILED) {
+        relay->dead_letter_errors++;
+        log_record(relay, &relay->verdicts, lane, "cannot be written to the dlq", outcome->reason);
+    }
+}
+
+static void add_text(struct buf *out, const char *before, const char *text)
+{
+    buf_add_text(out, before);
+    if (text && *text)
+        text_add_json(out, slice_of(text));
+    else
+        buf_add_text(out, "null");
+}
+
+static void add_partition(struct buf *out, const struct partition *partition)
+{
+    add_text(out, "{\"topic\":", partition->topic);
+    buf_printf(out, ",\"partition\":%d,\"commit_point\":%lld,\"lag\":%lld,\"paused\":%s",
+               partition->id, (long long)backlog_commit_point(partition),
+               (long long)lag_of_partition(partition), partition->full ? "true" : "false");
+    const struct relay_record *oldest = backlog_oldest(partition);
+    add_text(out, ",\"held_by\":", oldest ? oldest->lane->trouble.reason : NULL);
+    buf_add_char(out, '}');
+}
+
+void relay_add_status(const struct relay *relay, struct buf *out)
+{
+    const struct list *partitions = &relay->schedule.backlog.partitions;
+    add_text(out, "{\"name\":", relay->options->name);
+    add_text(out, ",\"group\":", relay->consumer.group);
+    add_text(out, ",\"kafka\":", kafka_is_up(relay) ? "up" : "down");
+    add_text(out, ",\"sink\":", sink_is_up(relay) ? "up" : "down");
+    add_text(out, ",\"last_failure\":", relay->last_failure);
+    buf_add_text(out, ",\"partitions\":[");
+    LIST_EACH (link, partitions) {
+        if (link != partitions->next)
+            buf_add_char(out, ',');
+        add_partition(out, partition_at(link));
+    }
+    buf_add_text(out, "]}");
+}

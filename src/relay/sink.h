@@ -1,0 +1,46 @@
+/* Somewhere that attempts go: Redis, an HTTP service, or the dead-letter topic. */
+#pragma once
+
+#include "schedule.h"
+#include "tickfan/relay/relay.h"
+
+struct sink_owner {
+    /* Once for each lane that was sent, possibly from within `send`. */
+    void (*settle)(void *context, struct lane *lane, const struct outcome *outcome);
+    void *context;
+};
+
+struct sink {
+    const struct sink_methods *methods;
+    struct sink_owner owner;
+    bool open; /* nothing is sent while it is not */
+    /* What it can take, as in struct schedule_rules. */
+    size_t slots;
+    size_t run_records;
+};
+
+struct sink_methods {
+    /* The lane's first `in_flight` records. */
+    void (*send)(struct sink *sink, struct lane *lane);
+    /* Follows the last `send` of a pass of the loop. May be NULL. */
+    void (*flush)(struct sink *sink);
+    /* Settles all that is under way as cancelled, before it returns. */
+    void (*cancel)(struct sink *sink);
+    /* Nothing may be under way. */
+    void (*destroy)(struct sink *sink);
+};
+
+static inline void sink_settle(struct sink *sink, struct lane *lane, struct outcome outcome)
+{
+    sink->owner.settle(sink->owner.context, lane, &outcome);
+}
+
+/* The options have passed the matching check. */
+struct sink *redis_sink_create(const struct relay_options *options, const struct relay_host *host);
+struct sink *http_sink_create(const struct relay_options *options, const struct relay_host *host);
+struct sink *dead_letter_sink_create(const struct relay_options *options,
+                                     const struct relay_host *host, struct error *error);
+
+MUST_USE bool redis_sink_check(const struct relay_options *options, struct error *error);
+MUST_USE bool http_sink_check(const struct relay_options *options, struct error *error);
+MUST_USE bool dead_letter_sink_check(const struct relay_options *options, struct error *error);
