@@ -110,7 +110,9 @@ export class Feed {
   /** @param {Options} options */
   constructor(options) {
     if (!options?.url || !options.streams) {
-      throw new TypeError("connect needs a url and streams, as in {url: '/', streams: {prices: {}}}");
+      throw new TypeError(
+        "connect needs a url and streams, as in {url: '/', streams: {prices: {}}}",
+      );
     }
     const { origin, pathname } = new URL(options.url, globalThis.location?.href);
     this.#base = origin + pathname.replace(/\/?$/, '/');

@@ -18,7 +18,9 @@ export function card(title, ...children) {
 
 /** A line of the portfolio, or its total. */
 class Position {
-  #cells = ['quantity', 'avg_cost', 'value', 'profit', 'cash'].map((name, i) => new Cell(name, i === 2));
+  #cells = ['quantity', 'avg_cost', 'value', 'profit', 'cash'].map(
+    (name, i) => new Cell(name, i === 2),
+  );
   #percent = el('span', { class: 'gain' });
 
   /** @param {string} key */
@@ -57,12 +59,17 @@ export class Portfolio {
   show(feed) {
     const [holdings, returns] = Portfolio.STREAMS.map((stream) => feed.records(stream));
     const keys = [...holdings.keys()].sort();
-    this.#positions = new Map(keys.map((key) => [key, this.#positions.get(key) ?? new Position(key)]));
+    this.#positions = new Map(
+      keys.map((key) => [key, this.#positions.get(key) ?? new Position(key)]),
+    );
     for (const [key, position] of this.#positions) {
       position.show({ ...holdings.get(key), ...returns.get(key) });
     }
     this.#total.show(returns.get('total') ?? {});
-    setChildren(this.#list, [...this.#positions.values()].map(({ element }) => element));
+    setChildren(
+      this.#list,
+      [...this.#positions.values()].map(({ element }) => element),
+    );
   }
 }
 

@@ -2,6 +2,7 @@
 //
 // The canvas is repainted only as often as the fastest vehicle in sight moves a fraction of a
 // pixel: every animation frame in a street, about once a second over a whole city.
+/* global Intl */
 import { Sheet, colour, toPoint } from './sheet.js';
 import { Vehicle } from './vehicle.js';
 
@@ -211,7 +212,12 @@ function byMovingFirst(a, b) {
  */
 function traceArrow(context, x, y, heading) {
   const [sin, cos] = [Math.sin(heading), Math.cos(heading)];
-  for (const [across, ahead] of [[0, 8], [5.5, -6], [0, -3], [-5.5, -6]]) {
+  for (const [across, ahead] of [
+    [0, 8],
+    [5.5, -6],
+    [0, -3],
+    [-5.5, -6],
+  ]) {
     context.lineTo(x + across * cos + ahead * sin, y + across * sin - ahead * cos);
   }
   context.closePath();

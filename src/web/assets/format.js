@@ -1,4 +1,5 @@
 // Values as people read them. A number is padded but never rounded.
+/* global Intl */
 
 /** @typedef {import('../tickfan.js').Fields} Fields */
 

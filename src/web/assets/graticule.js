@@ -1,4 +1,5 @@
 // Meridians and parallels: the base map when there are no tiles, or none can be reached.
+/* global L */
 import { Sheet, colour, toLatLng, toPoint } from './sheet.js';
 
 const SPACING_PX = 110;
@@ -42,7 +43,10 @@ export function addGraticule(map) {
       context.fillText(label(L.Util.wrapNum(lon, [-180, 180], true), 'EW'), x + 5, 13);
     }
     context.textAlign = 'right';
-    const [south, north] = [Math.max(from.lat, -MERCATOR_LAT_MAX), Math.min(to.lat, MERCATOR_LAT_MAX)];
+    const [south, north] = [
+      Math.max(from.lat, -MERCATOR_LAT_MAX),
+      Math.min(to.lat, MERCATOR_LAT_MAX),
+    ];
     for (const lat of multiples(south, north, step)) {
       const y = Math.round(sheet.top(toPoint(lat, 0).y));
       context.fillStyle = line;

@@ -1,4 +1,5 @@
 // The map page: asks for what is on screen and draws it.
+/* global L */
 import { FieldList } from './cells.js';
 import { el, find, setText, showTabs } from './dom.js';
 import { Fleet } from './fleet.js';
@@ -59,7 +60,9 @@ class MapPage {
     });
     map.on('click', (event) => this.#click(/** @type {L.LeafletMouseEvent} */ (event)));
     map.on('mousemove', (event) => {
-      const { key, bubble } = this.#fleet.at(/** @type {L.LeafletMouseEvent} */ (event).containerPoint);
+      const { key, bubble } = this.#fleet.at(
+        /** @type {L.LeafletMouseEvent} */ (event).containerPoint,
+      );
       map.getContainer().classList.toggle('pointing', Boolean(key ?? bubble));
     });
     map.on('popupclose', () => this.#fleet.selected && this.#select(''));
@@ -193,7 +196,9 @@ function boundsOf(points) {
   const xs = points.map(({ x }) => x + Math.round(points[0].x - x)).sort((a, b) => a - b);
   const ys = points.map(({ y }) => y).sort((a, b) => a - b);
   const first = Math.floor(points.length * STRAYS);
-  return L.latLngBounds([first, points.length - 1 - first].map((i) => toLatLng({ x: xs[i], y: ys[i] })));
+  return L.latLngBounds(
+    [first, points.length - 1 - first].map((i) => toLatLng({ x: xs[i], y: ys[i] })),
+  );
 }
 
 /** @param {string} tileUrl */
@@ -227,11 +232,17 @@ const placed = site.streams.filter(({ lat }) => lat);
 const asked = new URLSearchParams(location.search).get('stream');
 const stream = placed.find(({ name }) => name === asked) ?? placed[0];
 if (stream) {
-  showTabs(find('#tabs'), placed.map(({ name }) => name), stream.name);
+  showTabs(
+    find('#tabs'),
+    placed.map(({ name }) => name),
+    stream.name,
+  );
   new MapPage(site, map, stream);
 } else {
   const locked = site.locked.some(({ lat }) => lat);
-  const note = locked ? 'This map needs a token.' : 'No stream has lat and lon in the configuration.';
+  const note = locked
+    ? 'This map needs a token.'
+    : 'No stream has lat and lon in the configuration.';
   find('#panel').replaceChildren(note);
   site.stayIdle();
 }

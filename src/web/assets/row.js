@@ -13,7 +13,8 @@ const SPARK_POINTS = 60;
 
 /** @param {Layout} layout */
 export function headerRow({ lead, reference, columns }) {
-  const th = (/** @type {string} */ kind, text = '') => el('th', { class: kind, scope: 'col' }, text);
+  const th = (/** @type {string} */ kind, text = '') =>
+    el('th', { class: kind, scope: 'col' }, text);
   return el(
     'tr',
     {},

@@ -49,7 +49,9 @@ export class Search {
     if (!wanted) return this.#offer([]);
     const found = this.#keys
       .filter(({ fold }) => fold.includes(wanted))
-      .sort((a, b) => a.fold.indexOf(wanted) - b.fold.indexOf(wanted) || a.fold.length - b.fold.length)
+      .sort(
+        (a, b) => a.fold.indexOf(wanted) - b.fold.indexOf(wanted) || a.fold.length - b.fold.length,
+      )
       .slice(0, MATCHES_MAX)
       .map(({ key }) => key);
     this.#offer(found.length ? found : [typed], found.length ? '' : 'not seen yet');

@@ -1,4 +1,5 @@
 // A canvas that covers a Leaflet map and follows its pans and zooms.
+/* global L */
 import { el } from './dom.js';
 
 /**

@@ -62,7 +62,9 @@ export class Site {
   /** @param {string} path */
   async fetch(path) {
     const token = await this.#token();
-    return fetch(new URL(path, base), { headers: token ? { Authorization: `Bearer ${token}` } : {} });
+    return fetch(new URL(path, base), {
+      headers: token ? { Authorization: `Bearer ${token}` } : {},
+    });
   }
 
   /** @returns {Promise<string | undefined>} nothing where a cookie, or no token, has to do */
@@ -109,7 +111,8 @@ export class Site {
 
 function tokenMenu() {
   const input = el('input', { type: 'password', 'aria-label': 'Token', autocomplete: 'off' });
-  const hint = 'Paste a JWT to read private streams. It is kept in this tab only; leave it empty to sign out.';
+  const hint =
+    'Paste a JWT to read private streams. It is kept in this tab only; leave it empty to sign out.';
   const form = el('form', { class: 'card sheet' }, el('p', {}, hint), input);
   form.append(el('button', { class: 'primary' }, 'Use token'));
   form.addEventListener('submit', (event) => {

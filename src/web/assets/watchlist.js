@@ -58,10 +58,15 @@ export class Watchlist {
     const keys = this.#keys();
     const learned = keys.filter((key) => this.layout.learn(records.get(key) ?? {}));
     if (learned.length) this.#rebuild();
-    this.#rows = new Map(keys.map((key) => [key, this.#rows.get(key) ?? new Row(key, this.layout)]));
+    this.#rows = new Map(
+      keys.map((key) => [key, this.#rows.get(key) ?? new Row(key, this.layout)]),
+    );
     const rows = [...this.#rows.values()];
     for (const row of rows) if (row.record !== records.get(row.key)) row.show(records.get(row.key));
-    setChildren(this.#body, rows.map(({ element }) => element));
+    setChildren(
+      this.#body,
+      rows.map(({ element }) => element),
+    );
     this.#showDetail();
     const empty = this.#symbols ? 'Search to add a key.' : `Nothing in ${this.#stream} yet.`;
     setText(find('#watchlist .note'), rows.length ? '' : empty);

@@ -1,7 +1,13 @@
 // Finding a key by the spelling that was asked for.
 
 /** @type {Record<string, string>} */
-const ALIKE = { '\u064a': '\u06cc', '\u0649': '\u06cc', '\u0643': '\u06a9', '\u200c': '', '+': ' ' };
+const ALIKE = {
+  '\u064a': '\u06cc',
+  '\u0649': '\u06cc',
+  '\u0643': '\u06a9',
+  '\u200c': '',
+  '+': ' ',
+};
 
 /**
  * Keys that the server takes for the same one fold to the same text.

@@ -229,7 +229,9 @@ export class Session {
       this.#report({ state: 'live', transport });
       this.#catchUp();
     } else if (event === 'answer') {
-      const turnedAway = data.events.some((/** @type {any} */ e) => /^(bye|waiting)$/.test(e.event));
+      const turnedAway = data.events.some((/** @type {any} */ e) =>
+        /^(bye|waiting)$/.test(e.event),
+      );
       if (!turnedAway) this.#listener.onView(link.view, true);
     } else if (event === 'answered') {
       this.#failures = 0;

@@ -90,7 +90,7 @@ async function readRoute(route, link, onText) {
     : request(link.base + route, link, { ...link.view, cursor: link.cursor || undefined }));
   const reader = /** @type {ReadableStream<Uint8Array>} */ (response.body).getReader();
   const decoder = new TextDecoder();
-  for (let chunk; !(chunk = await reader.read()).done; ) {
+  for (let chunk; !(chunk = await reader.read()).done;) {
     link.onBytes();
     onText(decoder.decode(chunk.value, { stream: true }));
   }
