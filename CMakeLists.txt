@@ -49,6 +49,8 @@ foreach(rules IN LISTS folder_rules)
   include(${rules})
 endforeach()
 
+include(conf/install.cmake)
+
 if(TICKFAN_TESTS)
   enable_testing()
   add_subdirectory(tests)
