@@ -58,6 +58,7 @@ struct hub_source {
     const char *name;
     unsigned stream;
     bool required;
+    bool unpositioned; /* Pub/Sub or the demo: another process cannot tell where a reader was */
 };
 
 /* What may change while the hub runs. */

@@ -19,6 +19,7 @@ struct param {
     struct slice name;
     struct slice *values; /* a list; empty for `symbols=` */
     size_t value_count;
+    size_t capacity;
 };
 
 /* Start with {.arena = ...}; everything lives in that arena. */

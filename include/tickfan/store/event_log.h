@@ -1,0 +1,140 @@
+/* A log stream: the recent events of each owner, in order, within a count, an age and a memory cap.
+ * Readers hold a place (log_place.h) and nothing else, so they cost the log no memory. */
+#pragma once
+
+#include "tickfan/store/batch.h"
+#include "tickfan/store/signal.h"
+
+enum {
+    LOG_LANES_MAX = 64, /* past this many, a cursor from another process gets `gap` */
+    LOG_CONSUMERS_MAX = 32,
+    JOURNAL_IDLE_MS = 24 * 60 * 60 * 1000,
+};
+
+struct log_event {
+    struct list link; /* in its log, by arrival */
+    struct journal *journal;
+    struct lane_position position;
+    int lane; /* index in the log; -1 if the event has no position */
+    uint32_t breaks;
+    int64_t arrived_us;
+    int64_t expires_us;
+    bool id_is_unique;
+    uint16_t id_len;
+    uint16_t key_len;
+    uint16_t folded_len;
+    uint32_t json_len;
+    char text[]; /* id, key, folded key, JSON */
+};
+
+static inline struct slice log_event_id(const struct log_event *event)
+{
+    return (struct slice){event->text, event->id_len};
+}
+
+static inline struct slice log_event_key(const struct log_event *event)
+{
+    return (struct slice){event->text + event->id_len, event->key_len};
+}
+
+static inline struct slice log_event_folded_key(const struct log_event *event)
+{
+    return (struct slice){event->text + event->id_len + event->key_len, event->folded_len};
+}
+
+static inline struct slice log_event_json(const struct log_event *event)
+{
+    return (struct slice){log_event_folded_key(event).ptr + event->folded_len, event->json_len};
+}
+
+struct lane_mark {
+    uint32_t lane;
+    struct lane_position position;
+};
+
+struct lane {
+    uint32_t id;
+    struct lane_position floor; /* events before it may be unknown, whoever owned them */
+    struct lane_position head;  /* of the next event to come */
+};
+
+/* One owner's events. A log that is not private has one journal, whose owner is empty. */
+struct journal {
+    struct event_log *log;
+    struct signal signal;
+    uint64_t epoch; /* tells its `seq` numbers from those of any other journal, anywhere */
+    uint64_t first_seq;
+    uint64_t next_seq;
+    struct log_event **ring;
+    size_t ring_size;
+    struct lane_mark *dropped; /* just past the last event that it dropped, per lane */
+    size_t dropped_count;
+    struct consumer *consumers;
+    struct list idle; /* in its log, while it has neither events nor readers */
+    int64_t idle_since_us;
+    uint64_t hash;
+    uint32_t references;
+    uint32_t owner_len;
+    char owner[];
+};
+
+struct event_log {
+    const struct stream_options *options;
+    struct list *woken;
+    uint64_t tick;
+    int64_t now_us;
+    int64_t live_since_us; /* INT64_MAX while a source is not live; set by the log's owner */
+    bool unpositioned;     /* some events have no place that another process would know */
+    uint32_t breaks;
+    struct lane lanes[LOG_LANES_MAX];
+    size_t lane_count;
+    size_t event_count;
+    size_t bytes;
+    size_t idle_count;
+    uint64_t next_epoch;
+    struct list events;
+    struct list idle_journals;
+    struct map journals;
+    struct map unique_ids;
+    struct arena folding;
+    struct buf scratch;
+};
+
+static inline bool lane_before(struct lane_position a, struct lane_position b)
+{
+    return a.major < b.major || (a.major == b.major && a.minor < b.minor);
+}
+
+static inline struct lane_position lane_later(struct lane_position a, struct lane_position b)
+{
+    return lane_before(a, b) ? b : a;
+}
+
+static inline struct lane_position lane_after(const struct log_event *event)
+{
+    return (struct lane_position){event->position.major, event->position.minor + 1};
+}
+
+/* `seed` is random. The watchers of signals that fire are appended to `woken`. */
+struct event_log *event_log_create(const struct stream_options *options, uint64_t seed,
+                                   struct list *woken);
+void event_log_destroy(struct event_log *log);
+/* Starts a tick and drops what has expired. */
+void event_log_advance(struct event_log *log, uint64_t tick, int64_t now_us);
+/* Takes an event, or news of a lane or a break. Returns false for a duplicate event. */
+bool event_log_apply(struct event_log *log, const struct notice *notice);
+
+struct journal *journal_acquire(struct event_log *log, struct slice owner);
+void journal_release(struct journal *journal);
+
+static inline struct log_event *journal_event(const struct journal *journal, uint64_t seq)
+{
+    return journal->ring[seq & (journal->ring_size - 1)];
+}
+
+/* The position from which the journal is known to hold all of the owner's events in a lane. */
+struct lane_position journal_floor(const struct journal *journal, const struct lane *lane);
+/* Remembers a consumer's cursor for `retention`. Past LOG_CONSUMERS_MAX the oldest is forgotten. */
+void journal_set_ack(struct journal *journal, struct slice consumer, struct slice cursor);
+/* Empty if none is known. Lasts until the journal next changes. */
+struct slice journal_ack(const struct journal *journal, struct slice consumer);

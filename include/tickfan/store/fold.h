@@ -1,0 +1,8 @@
+/* The form in which a requested key and a stored key are compared. */
+#pragma once
+
+#include "tickfan/base/arena.h"
+
+/* NFKC and case folding; Arabic yeh and kaf as Persian; Arabic and Persian digits as ASCII; no
+ * ZWNJ; `+` as a space. Bytes that are not UTF-8 have only their ASCII folded. */
+struct slice fold_key(struct arena *arena, struct slice key);

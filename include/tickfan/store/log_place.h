@@ -1,0 +1,55 @@
+/* How far a reader has got in a journal.
+ *
+ * In the journal that made it, a place is a `seq`, and a loss is counted exactly. It also has a
+ * position per lane. Another process *borrows* it: that one starts at its own oldest event and
+ * skips what lies before those positions, until it has read past all of them. */
+#pragma once
+
+#include "tickfan/store/event_log.h"
+
+enum {
+    PLACE_ID_BYTES_MAX = 48, /* a longer event id is not remembered for `gap` */
+    /* A replica that is live and still behind a borrowed place after this long is not reading the
+     * same data; the topic may have been made anew. The reader gets `gap` and starts over. */
+    PLACE_BORROW_MS = 60 * 1000,
+};
+
+struct log_place {
+    uint64_t epoch;
+    uint64_t seq; /* of the next event */
+    uint32_t breaks;
+    bool borrowed;
+    bool lost; /* a gap of unknown size is due */
+    int64_t borrowed_us;
+    struct lane_mark *marks; /* the reader has had all that lies before each */
+    size_t mark_count;
+    uint8_t last_id_len;
+    char last_id[PLACE_ID_BYTES_MAX];
+};
+
+struct log_gap {
+    int64_t missed;     /* -1 if unknown */
+    struct slice after; /* ids, empty if unknown; they last until the place or the log changes */
+    struct slice before;
+};
+
+void log_place_fini(struct log_place *place);
+/* The mark of a lane, added at position zero if it is new. Lasts until another is added. */
+struct lane_position *log_place_mark(struct log_place *place, uint32_t lane);
+
+/* Each of these sets up a place that is all zeros. */
+void log_place_at_end(struct log_place *place, const struct journal *journal);
+void log_place_at_oldest(struct log_place *place, const struct journal *journal);
+/* Fits a place that was read from a cursor to this journal. */
+void log_place_adopt(struct log_place *place, const struct journal *journal);
+
+bool log_place_has_news(const struct log_place *place, const struct journal *journal);
+/* If the reader is due events that are not there, moves past them and says so. */
+bool log_place_take_gap(struct log_place *place, const struct journal *journal,
+                        struct log_gap *gap);
+/* The next event; NULL at the end, or where a gap is due. Call log_place_take_gap first. */
+const struct log_event *log_place_peek(struct log_place *place, const struct journal *journal);
+/* Moves past the event that log_place_peek gave. */
+void log_place_pass(struct log_place *place, const struct log_event *event, bool delivered);
+/* With nothing left to read, moves each mark to the head of its lane. */
+void log_place_settle(struct log_place *place, const struct journal *journal);

@@ -1,0 +1,84 @@
+/* One key's fields, each with its JSON text and the tick at which it last changed. */
+#pragma once
+
+#include "tickfan/base/list.h"
+#include "tickfan/store/batch.h"
+
+/* In place of a tick: the reader holds nothing, so it need not hear of what is gone. */
+#define SINCE_NEVER UINT64_MAX
+
+struct field_set {
+    uint64_t bits[STREAM_FIELDS_MAX / 64];
+};
+
+static inline bool field_set_has(const struct field_set *set, size_t id)
+{
+    return set->bits[id / 64] >> id % 64 & 1;
+}
+
+static inline void field_set_add(struct field_set *set, size_t id)
+{
+    set->bits[id / 64] |= UINT64_C(1) << id % 64;
+}
+
+struct field {
+    struct slice name;
+    struct slice label; /* "name": */
+    struct slice code;  /* "a": */
+};
+
+/* Which fields a reader gets, and under which labels. */
+struct shape {
+    uint64_t id; /* equal shapes have equal ids */
+    bool compact;
+    const struct field_set *only; /* NULL: all */
+};
+
+/* A record with no live field is a tombstone. */
+struct record {
+    uint64_t stamp; /* of its last change */
+    struct record *same_name;
+    struct memo *memo;
+    int64_t arrived_us;
+    uint64_t mark; /* scratch, for telling whether a walk has met it */
+    uint32_t id;   /* its index in its space */
+    uint16_t live_count;
+    uint16_t slot_count;
+    struct slot *slots;
+    struct topic *name;
+    struct placement *placement; /* NULL if it never had a position */
+    uint64_t born;               /* tick at which it last got its first live field */
+    struct list changed;         /* in its space, oldest change first */
+    struct list buried;          /* in its table, while a tombstone */
+    uint16_t key_len;
+    uint16_t label_len;
+    char text[]; /* the key, then "key": */
+};
+
+static inline struct slice record_key(const struct record *record)
+{
+    return (struct slice){record->text, record->key_len};
+}
+
+struct record *record_create(struct slice key, struct buf *scratch);
+void record_destroy(struct record *record);
+/* Stamps the fields that `update` really changes, and the record if there are any. Returns how
+ * many fields were refused because the record is full. */
+size_t record_apply(struct record *record, const struct pending_record *update, uint64_t tick,
+                    struct buf *scratch);
+/* A field's JSON text, empty if it is gone. Lasts until the record changes. */
+struct slice record_value(const struct record *record, unsigned field);
+
+struct record_reading {
+    const struct field *fields;
+    const struct shape *shape;
+    uint64_t since;
+    struct field_set *used; /* if not NULL, gains the fields that are written */
+    bool memoize;           /* worth it where many readers ask for the same delta */
+};
+
+/* Adds `"key":{...}` with the fields changed since the tick or, if `whole`, with all the live
+ * ones too; `"key":null` if the reader's last field went; nothing if there is nothing to tell. */
+void record_add_patch(struct buf *out, struct record *record, const struct record_reading *reading,
+                      bool whole);
+void record_add_null(struct buf *out, const struct record *record);

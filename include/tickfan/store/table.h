@@ -1,0 +1,109 @@
+/* A state stream: the latest record per owner and key, stamped so that "what changed since tick
+ * T?" can be answered for any T from the horizon on. */
+#pragma once
+
+#include "tickfan/store/record.h"
+#include "tickfan/store/signal.h"
+
+enum {
+    /* Removals and moves are remembered this long, and no more of them than
+     * HISTORY_SPARE + HISTORY_PER_KEY * keys. */
+    TABLE_HISTORY_MS = 5 * 60 * 1000,
+    TABLE_HISTORY_SPARE = 100000,
+    TABLE_HISTORY_PER_KEY = 4,
+};
+
+enum topic_kind {
+    TOPIC_NAME,   /* the keys that fold to this text */
+    TOPIC_PREFIX, /* the keys whose folded form starts with it */
+};
+
+/* Exists while a record or a view refers to it, so a view can wait for a key that is yet to come.
+ */
+struct topic {
+    struct signal signal;
+    struct record *records; /* of a name, tombstones too, linked by same_name */
+    struct space *space;
+    uint64_t hash;
+    uint32_t references;
+    uint16_t len;
+    uint8_t kind;
+    char text[];
+};
+
+static inline struct slice topic_text(const struct topic *topic)
+{
+    return (struct slice){topic->text, topic->len};
+}
+
+/* One owner's records. A stream that is not private has one space, whose owner is empty. */
+struct space {
+    struct table *table;
+    struct signal signal;    /* any record changed */
+    struct signal loaded;    /* what was told before is to be replaced by a snapshot */
+    uint64_t keys_stamp;     /* a key last came or went */
+    struct record **records; /* by id; NULL where the id is free */
+    size_t id_count;
+    size_t id_capacity;
+    uint32_t *free_ids;
+    size_t free_count;
+    size_t free_capacity;
+    struct list changed;
+    struct prefix_length *prefix_lengths;
+    size_t prefix_length_count;
+    struct cell *root;
+    int64_t load_asked_us;
+    struct list idle; /* in its table, while it is kept only to remember that it is loaded */
+    uint64_t idle_since;
+    uint64_t hash;
+    uint32_t references;
+    uint32_t owner_len;
+    char owner[];
+};
+
+struct table {
+    const struct stream_options *options;
+    struct list *woken;
+    uint64_t tick;
+    uint64_t horizon;     /* changes up to this tick may be forgotten */
+    uint64_t break_stamp; /* owners loaded before this tick must be loaded again */
+    uint64_t mark;
+    struct field *fields;
+    size_t field_count;
+    size_t field_capacity;
+    int lat_field; /* -1 until the feed has it */
+    int lon_field;
+    size_t live_count;
+    size_t placed_count;
+    size_t tombstone_count;
+    size_t departure_count;
+    struct map spaces;
+    struct map topics;
+    struct list tombstones;
+    struct list departures;
+    struct list idle_spaces;
+    struct arena names;
+    struct arena folding;
+    struct buf scratch;
+};
+
+/* The watchers of signals that fire are appended to `woken`. */
+struct table *table_create(const struct stream_options *options, struct list *woken);
+/* Every reference must have been released. */
+void table_destroy(struct table *table);
+/* Starts a tick, and forgets what happened up to tick `forget_until`. */
+void table_advance(struct table *table, uint64_t tick, uint64_t forget_until);
+void table_add_field(struct table *table, struct slice name);
+/* Returns how many fields were refused because the record is full. */
+size_t table_apply(struct table *table, const struct pending_record *update);
+
+struct space *space_acquire(struct table *table, struct slice owner);
+void space_release(struct space *space);
+void space_mark_loaded(struct table *table, struct slice owner);
+bool space_is_loaded(const struct space *space);
+
+/* `text` is folded. A topic keeps its space alive. */
+struct topic *topic_acquire(struct space *space, enum topic_kind kind, struct slice text);
+void topic_release(struct topic *topic);
+/* Takes no reference. NULL if there is no such topic. */
+struct topic *topic_find(const struct space *space, enum topic_kind kind, struct slice text);

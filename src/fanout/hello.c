@@ -1,0 +1,115 @@
+/* The start of a view, and the event that tells the client how it was understood. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "client.h"
+#include "tickfan/base/text.h"
+
+enum {
+    RECONNECT_MS = 2000,
+    RECONNECT_JITTER_PERCENT = 50,
+};
+
+struct spellings {
+    struct buf unknown;
+    struct buf matched;
+};
+
+static void add_separator(struct buf *list)
+{
+    if (list->len)
+        buf_add_char(list, ',');
+}
+
+/* A key that is not granted is reported just like one that does not exist. */
+static void add_spelling(struct spellings *spellings, const struct selection *selection,
+                         struct slice asked, const struct topic *name)
+{
+    struct buf *matched = &spellings->matched;
+    size_t start = matched->len;
+    size_t count = 0;
+    bool differs = false;
+    add_separator(matched);
+    text_add_json(matched, asked);
+    for (const struct record *record = name->records; record; record = record->same_name) {
+        if (!record->live_count || !key_filter_passes(&selection->is->grant, record_key(record)))
+            continue;
+        buf_add_text(matched, count++ ? "," : ":[");
+        text_add_json(matched, record_key(record));
+        differs |= !slice_equal(record_key(record), asked);
+    }
+    buf_add_char(matched, ']');
+    if (!differs)
+        matched->len = start;
+    if (count == 0) {
+        add_separator(&spellings->unknown);
+        text_add_json(&spellings->unknown, asked);
+    }
+}
+
+static void add_spellings(struct spellings *spellings, const struct selection *selection,
+                          const struct view_part *part)
+{
+    for (size_t i = 0; selection->space && i < part->asked.count; i++)
+        add_spelling(spellings, selection, part->asked.items[i],
+                     topic_find(selection->space, TOPIC_NAME, part->keys.names.items[i]));
+}
+
+static void add_outcome(struct buf *out, const struct client *client, const struct view *view,
+                        size_t first, size_t end)
+{
+    struct spellings spellings = {0};
+    for (size_t i = first; i < end; i++)
+        add_spellings(&spellings, client->subscriptions[i].selection, &view->parts[i]);
+    buf_printf(out, ",\"unknown\":[%s]", buf_text(&spellings.unknown));
+    buf_printf(out, ",\"matched\":{%s}", buf_text(&spellings.matched));
+    buf_fini(&spellings.unknown);
+    buf_fini(&spellings.matched);
+}
+
+static void add_hello(struct hub *hub, struct client *client, const struct view *view,
+                      uint32_t resumed)
+{
+    struct buf *text = &hub->text;
+    text->len = 0;
+    buf_printf(text, "{\"protocol\":1,\"resumed\":%s,\"heartbeat_ms\":%" PRId64,
+               resumed == (UINT32_C(1) << view->part_count) - 1 ? "true" : "false",
+               hub->options.pacing.heartbeat_ms);
+    add_outcome(text, client, view, 0, view->part_count);
+    for (size_t i = 0; view->several && i < view->part_count; i++) {
+        buf_printf(text, "%s\"%s\":{\"resumed\":%s", i ? "," : ",\"streams\":{",
+                   client->subscriptions[i].selection->stream->options->name,
+                   resumed >> i & 1 ? "true" : "false");
+        add_outcome(text, client, view, i, i + 1);
+        buf_add_char(text, '}');
+    }
+    buf_add_text(text, view->several ? "}}" : "}");
+    if (client->transport == TRANSPORT_SSE)
+        buf_printf(&hub->out, "retry: %" PRId64 "\n",
+                   random_jitter(&hub->random, RECONNECT_MS, RECONNECT_JITTER_PERCENT));
+    wire_add_event(hub, client, "hello", buf_slice(text));
+}
+
+void hello_subscribe(struct hub *hub, struct client *client, const struct view *view,
+                     struct slice cursor)
+{
+    struct subscription *earlier = client->subscriptions;
+    size_t earlier_count = client->subscription_count;
+    client->subscriptions = mem_alloc(view->part_count * sizeof *earlier);
+    client->subscription_count = (uint8_t)view->part_count;
+    client->streams = hub_view_streams(view);
+    client->expires_ms = view->expires_ms;
+    client->flush_tick = hub->tick;
+    client->stale_told = 0;
+    uint32_t resumed = 0;
+    for (size_t i = 0; i < view->part_count; i++) {
+        struct subscription *subscription = &client->subscriptions[i];
+        bool carries_on = subscription_init(subscription, hub, client, &view->parts[i], cursor);
+        for (size_t j = 0; j < earlier_count; j++)
+            carries_on |= subscription_succeed(subscription, hub, &earlier[j]);
+        resumed |= (uint32_t)carries_on << i;
+    }
+    client_unsubscribe(hub, earlier, earlier_count);
+    if (client_is_stream(client))
+        add_hello(hub, client, view, resumed);
+}

@@ -1,0 +1,82 @@
+/* The events of a log that a reader has not had, and word of those that it never will. */
+#include "subscription.h"
+#include "tickfan/base/number.h"
+#include "tickfan/base/text.h"
+
+static void add_id(struct buf *out, const char *member, struct slice id)
+{
+    buf_add_text(out, member);
+    if (id.len)
+        text_add_json(out, id);
+    else
+        buf_add_text(out, "null");
+}
+
+static void add_gap(struct buf *out, const struct selection *selection, const struct log_gap *gap)
+{
+    /* Of a part of the log, it is not known how many of the lost events were the reader's. */
+    bool whole_log = !selection->is->log_keys.narrow && !selection->is->grant.narrow;
+    buf_add(out, (struct slice){selection->stream->head.ptr, selection->stream->head_name_len});
+    buf_add_text(out, ",\"missed\":");
+    if (whole_log && gap->missed >= 0)
+        number_add_int(out, gap->missed);
+    else
+        buf_add_text(out, "null");
+    add_id(out, ",\"after\":", gap->after);
+    add_id(out, ",\"before\":", whole_log ? gap->before : SLICE(""));
+    buf_add_char(out, '}');
+}
+
+static bool is_wanted(const struct selection *selection, const struct log_event *event)
+{
+    return key_filter_passes(&selection->is->grant, log_event_key(event)) &&
+           key_filter_passes(&selection->is->log_keys, log_event_folded_key(event));
+}
+
+/* Returns whether it stopped because the frame is full. */
+static bool add_events(struct hub *hub, struct subscription *subscription, int64_t *oldest_us)
+{
+    const struct selection *selection = subscription->selection;
+    struct buf *out = &hub->text;
+    const struct log_event *event;
+    while ((event = log_place_peek(subscription->log, selection->journal))) {
+        bool wanted = is_wanted(selection, event);
+        if (wanted && out->len >= FRAME_PART_BYTES)
+            return true;
+        if (wanted && out->len == 0) {
+            buf_add(out, buf_slice(&selection->stream->head));
+            buf_add_text(out, ",\"events\":[");
+            *oldest_us = event->arrived_us;
+        } else if (wanted) {
+            buf_add_char(out, ',');
+        }
+        if (wanted)
+            buf_add(out, log_event_json(event));
+        log_place_pass(subscription->log, event, wanted);
+        hub->work += COST_RECORD / 4;
+    }
+    return false;
+}
+
+struct frame log_next_frame(struct hub *hub, struct subscription *subscription)
+{
+    const struct journal *journal = subscription->selection->journal;
+    struct log_place *place = subscription->log;
+    struct frame frame = {.oldest_us = INT64_MAX};
+    struct log_gap gap;
+    hub->text.len = 0;
+    if (log_place_take_gap(place, journal, &gap)) {
+        frame.event = "gap";
+        add_gap(&hub->text, subscription->selection, &gap);
+    } else {
+        bool full = add_events(hub, subscription, &frame.oldest_us);
+        if (hub->text.len)
+            buf_add_text(&hub->text, full ? "],\"more\":true}" : "]}");
+    }
+    log_place_settle(place, journal);
+    subscription->place.tick = hub->tick;
+    subscription->unfinished =
+        place->seq < journal->next_seq || place->breaks < journal->log->breaks;
+    frame.json = buf_slice(&hub->text);
+    return frame;
+}

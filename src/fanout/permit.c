@@ -1,0 +1,68 @@
+/* Who may read what. Every route comes through here. */
+#include "state.h"
+#include "view.h"
+
+static const struct claim *find_claim(const struct identity *identity, const char *name)
+{
+    for (size_t i = 0; i < identity->claim_count; i++)
+        if (slice_is(identity->claims[i].name, name))
+            return &identity->claims[i];
+    return NULL;
+}
+
+static bool find_owner(struct slice *owner, const struct stream_options *stream,
+                       const struct identity *identity, struct slice chosen,
+                       struct refusal *refusal)
+{
+    const struct claim *claim = find_claim(identity, stream->owner_claim);
+    size_t count = claim ? claim->value_count : 0;
+    if (count > 1 && chosen.len == 0)
+        return refusal_set(
+            refusal, 400, "owner_required",
+            "the token's \"%s\" claim is a list; pick one with owner=", stream->owner_claim);
+    for (size_t i = 0; i < count; i++) {
+        *owner = claim->values[i];
+        if (owner->len && owner->len <= KEY_BYTES_MAX &&
+            (!chosen.len || slice_equal(*owner, chosen)))
+            return true;
+    }
+    if (count && chosen.len)
+        return refusal_set(refusal, 403, "forbidden", "owner= is not in the token's \"%s\" claim",
+                           stream->owner_claim);
+    return refusal_set(refusal, 403, "forbidden",
+                       "%s needs a token whose \"%s\" claim names an owner, in at most %d bytes",
+                       stream->name, stream->owner_claim, KEY_BYTES_MAX);
+}
+
+static const struct grant *find_grant(const struct identity *identity, const char *stream)
+{
+    for (size_t i = 0; identity && i < identity->grant_count; i++)
+        if (slice_is(identity->grants[i].stream, stream))
+            return &identity->grants[i];
+    return NULL;
+}
+
+bool permit_find(struct permit *permit, const struct hub *hub, unsigned stream,
+                 const struct identity *identity, struct slice chosen_owner,
+                 struct refusal *refusal)
+{
+    const struct stream_options *options = hub->streams[stream].options;
+    const struct grant *grant = find_grant(identity, options->name);
+    *permit = (struct permit){.stream = stream};
+    if (grant) {
+        permit->keys = (struct key_filter){grant->narrows_keys,
+                                           {grant->symbols, grant->symbol_count},
+                                           {grant->prefixes, grant->prefix_count}};
+        permit->interval_ms = grant->interval_ms;
+    }
+    if (options->access == ACCESS_PUBLIC)
+        return true;
+    if (!identity)
+        return refusal_set(refusal, 401, "token_required",
+                           "%s needs a token: send Authorization: Bearer TOKEN", options->name);
+    if (identity->has_grants && !grant)
+        return refusal_set(refusal, 403, "forbidden",
+                           "the token's \"tickfan\" claim does not name %s", options->name);
+    return options->access != ACCESS_OWNER ||
+           find_owner(&permit->owner, options, identity, chosen_owner, refusal);
+}

@@ -1,0 +1,245 @@
+#include "selection.h"
+
+#include <stdlib.h>
+
+enum {
+    LOAD_RETRY_MS = 3000,
+};
+
+static const struct refinements unrefined;
+
+static uint64_t shape_id(const struct view_part *part)
+{
+    return part->has_fields ? slices_hash(part->fields, part->compact) : part->compact;
+}
+
+static uint64_t permit_hash(const struct permit *permit, uint64_t salt)
+{
+    return key_filter_hash(&permit->keys, hash_bytes(permit->owner, salt + permit->stream));
+}
+
+/* Views with one hash are taken to be one view. It is seeded, and the owner is compared too. */
+static uint64_t part_hash(const struct hub *hub, const struct view_part *part)
+{
+    uint64_t hash = permit_hash(&part->permit, hub->options.seed);
+    hash = key_filter_hash(&part->keys, hash);
+    if (part->follows)
+        hash = permit_hash(&part->followed, hash);
+    uint64_t rest[] = {shape_id(part), part->has_box,    part->max_points, part->area.x,
+                       part->area.y,   part->area.width, part->area.height};
+    return hash_bytes((struct slice){(const char *)rest, sizeof rest}, hash);
+}
+
+static bool has_owner(const struct space *space, struct slice owner)
+{
+    return slice_equal((struct slice){space->owner, space->owner_len}, owner);
+}
+
+static bool serves(const void *item, const void *key)
+{
+    const struct selection *selection = item;
+    const struct view_part *part = key;
+    const struct journal *journal = selection->journal;
+    const struct space *holdings = selection->is->following.holdings;
+    if (selection->is->grant.narrow != part->permit.keys.narrow)
+        return false;
+    if (journal)
+        return slice_equal((struct slice){journal->owner, journal->owner_len}, part->permit.owner);
+    return has_owner(selection->space, part->permit.owner) &&
+           (!holdings || has_owner(holdings, part->followed.owner));
+}
+
+static const struct refinements *refine(struct hub *hub, struct selection *selection,
+                                        const struct view_part *part)
+{
+    if (!part->permit.keys.narrow && !shape_id(part) && !part->follows && !part->has_box &&
+        !(selection->journal && part->keys.narrow))
+        return &unrefined;
+    struct refinements *is = mem_zalloc(1, sizeof *is);
+    is->grant = key_filter_copy(&part->permit.keys);
+    if (selection->journal)
+        is->log_keys = key_filter_copy(&part->keys);
+    is->field_names = slices_copy(part->fields);
+    is->fields = part->has_fields ? mem_zalloc(1, sizeof *is->fields) : NULL;
+    is->shape = (struct shape){shape_id(part), part->compact, is->fields};
+    if (part->follows) {
+        is->following.stream = &hub->streams[part->followed.stream];
+        is->following.holdings = space_acquire(is->following.stream->table, part->followed.owner);
+        is->following.grant = key_filter_copy(&part->followed.keys);
+    }
+    if (part->has_box)
+        region_init(&is->region, selection->space, part->area);
+    is->max_points = part->max_points;
+    return is;
+}
+
+static void release_topics(struct topic **topics, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        topic_release(topics[i]);
+}
+
+static void unrefine(struct refinements *is)
+{
+    key_filter_fini(&is->grant);
+    key_filter_fini(&is->log_keys);
+    slices_fini(&is->field_names);
+    free(is->fields);
+    release_topics(is->following.names, is->following.name_count);
+    free(is->following.names);
+    key_filter_fini(&is->following.grant);
+    if (is->following.holdings)
+        space_release(is->following.holdings);
+    region_fini(&is->region);
+    free(is);
+}
+
+static uint16_t acquire_topics(struct topic **topics, struct space *space, enum topic_kind kind,
+                               struct slices texts)
+{
+    REQUIRE(texts.count <= UINT16_MAX);
+    for (size_t i = 0; i < texts.count; i++)
+        topics[i] = topic_acquire(space, kind, texts.items[i]);
+    qsort(topics, texts.count, sizeof *topics, topic_order);
+    size_t kept = 0;
+    for (size_t i = 0; i < texts.count; i++) {
+        if (kept && topics[kept - 1] == topics[i])
+            topic_release(topics[i]);
+        else
+            topics[kept++] = topics[i];
+    }
+    return (uint16_t)kept;
+}
+
+static struct selection *create(struct hub *hub, const struct view_part *part, uint64_t hash)
+{
+    struct stream *stream = &hub->streams[part->permit.stream];
+    struct slice owner = part->permit.owner;
+    size_t topic_count = stream->table ? part->keys.names.count + part->keys.prefixes.count : 0;
+    struct selection *selection = mem_alloc(sizeof *selection + topic_count * sizeof(void *));
+    *selection = (struct selection){.stream = stream, .hash = hash, .all = !part->keys.narrow};
+    list_init(&selection->woken);
+    list_init(&selection->parked);
+    if (stream->table) {
+        /* The hash holds the seed, so no other process has this tag. */
+        selection->tag = hash >> 4;
+        selection->space = space_acquire(stream->table, owner);
+        selection->name_count =
+            acquire_topics(selection->topics, selection->space, TOPIC_NAME, part->keys.names);
+        selection->prefix_count =
+            acquire_topics(selection->topics + selection->name_count, selection->space,
+                           TOPIC_PREFIX, part->keys.prefixes);
+    } else {
+        selection->tag = hash_stable(owner, hash_stable(slice_of(stream->options->name), 0)) >> 4;
+        selection->journal = journal_acquire(stream->log, owner);
+    }
+    selection->is = refine(hub, selection, part);
+    selection->names_only = !selection->all && !selection->prefix_count && !part->follows &&
+                            !part->has_box && !part->permit.keys.narrow;
+    return selection;
+}
+
+struct selection *selection_acquire(struct hub *hub, const struct view_part *part)
+{
+    uint64_t hash = part_hash(hub, part);
+    struct selection *selection = map_find(&hub->selections, hash, serves, part);
+    if (!selection) {
+        selection = create(hub, part, hash);
+        map_insert(&hub->selections, hash, selection);
+    }
+    selection->references++;
+    return selection;
+}
+
+void selection_release(struct hub *hub, struct selection *selection)
+{
+    if (--selection->references > 0)
+        return;
+    map_remove(&hub->selections, selection->hash, selection);
+    selection_disarm(selection);
+    list_remove(&selection->woken);
+    release_topics(selection->topics, (size_t)selection->name_count + selection->prefix_count);
+    if (selection->is != &unrefined)
+        unrefine((struct refinements *)selection->is);
+    if (selection->space)
+        space_release(selection->space);
+    else
+        journal_release(selection->journal);
+    free(selection->shared);
+    free(selection);
+}
+
+static void list_holdings(struct selection *selection, struct following *following)
+{
+    const struct space *holdings = following->holdings;
+    struct topic **names = mem_zalloc(holdings->id_count, sizeof *names);
+    size_t count = 0;
+    for (size_t id = 0; id < holdings->id_count; id++) {
+        const struct record *held = holdings->records[id];
+        if (held && key_filter_passes(&following->grant, record_key(held)))
+            names[count++] = topic_acquire(selection->space, TOPIC_NAME, topic_text(held->name));
+    }
+    /* No client of it is parked: the change of holdings woke them all. */
+    selection_disarm(selection);
+    release_topics(following->names, following->name_count);
+    free(following->names);
+    following->names = names;
+    following->name_count = count;
+    following->listed = holdings->table->tick;
+}
+
+void selection_refresh(struct selection *selection)
+{
+    if (selection->is == &unrefined)
+        return;
+    struct refinements *is = (struct refinements *)selection->is;
+    const struct table *table = selection->space->table;
+    for (; is->fields && is->fields_seen < table->field_count; is->fields_seen++)
+        if (slices_have(is->field_names, table->fields[is->fields_seen].name))
+            field_set_add(is->fields, is->fields_seen);
+    if (is->following.holdings && is->following.holdings->keys_stamp > is->following.listed)
+        list_holdings(selection, &is->following);
+}
+
+static uint64_t space_horizon(const struct space *space)
+{
+    return space ? MAX(space->table->horizon, space->loaded.stamp) : 0;
+}
+
+uint64_t selection_horizon(const struct selection *selection)
+{
+    return MAX(
+        1, MAX(space_horizon(selection->space), space_horizon(selection->is->following.holdings)));
+}
+
+static bool space_is_partial(const struct stream *stream, const struct space *space)
+{
+    return space && !stream->complete && !space_is_loaded(space);
+}
+
+bool selection_is_partial(const struct selection *selection)
+{
+    const struct following *following = &selection->is->following;
+    return space_is_partial(selection->stream, selection->space) ||
+           space_is_partial(following->stream, following->holdings);
+}
+
+static bool load_space(struct hub *hub, const struct stream *stream, struct space *space)
+{
+    if (!space || !stream->options->loads_owners || space_is_loaded(space))
+        return false;
+    int64_t now_us = hub->now.steady_us;
+    if (!space->load_asked_us || now_us - space->load_asked_us >= LOAD_RETRY_MS * INT64_C(1000)) {
+        space->load_asked_us = now_us;
+        hub->options.io.load_owner(hub->options.io.context, (unsigned)(stream - hub->streams),
+                                   (struct slice){space->owner, space->owner_len});
+    }
+    return true;
+}
+
+bool selection_load(struct hub *hub, struct selection *selection)
+{
+    const struct following *following = &selection->is->following;
+    bool own = load_space(hub, selection->stream, selection->space);
+    return load_space(hub, following->stream, following->holdings) || own;
+}

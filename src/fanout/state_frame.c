@@ -1,0 +1,309 @@
+/* "What has changed in this view since tick T?", as JSON. Snapshots, live deltas, catch-ups,
+ * resumes, polls and changes of view all come from here.
+ *
+ * 1. begin() chooses between a snapshot and a delta, and lists the candidates.
+ * 2. Records are written until the part is full. If some remain, the progress is kept and the next
+ *    call goes on from there, with whatever the table holds by then.
+ * 3. Only after the last part does the place move, and to the tick of step 1. What changed while
+ *    the parts were sent is therefore sent again, and a reader cut off midway misses nothing.
+ *
+ * If the table forgets what the frame still needs, it starts again as a snapshot. */
+#include <stdlib.h>
+
+#include "subscription.h"
+#include "tickfan/base/number.h"
+#include "tickfan/base/text.h"
+
+enum {
+    SCANNED_PER_PART = 4096,
+    SHARED_BYTES_MAX = 4 * 1024 * 1024,
+};
+
+struct making {
+    struct hub *hub;
+    struct subscription *subscription;
+    struct selection *selection;
+    struct progress *progress;
+    struct record_reading reading;
+    bool joined;
+    bool certain; /* every candidate is known to be in the view, and to have been all along */
+    int64_t oldest_us;
+};
+
+static bool is_snapshot(const struct progress *progress)
+{
+    return progress->since == SINCE_NEVER;
+}
+
+static void drop_previous(struct hub *hub, struct progress *progress)
+{
+    if (progress->previous)
+        selection_release(hub, progress->previous);
+    progress->previous = NULL;
+}
+
+void state_abandon(struct hub *hub, struct subscription *subscription)
+{
+    struct progress *progress = subscription->progress;
+    if (!progress)
+        return;
+    drop_previous(hub, progress);
+    if (progress->candidates.ids != hub->candidates)
+        free(progress->candidates.ids);
+    free(progress);
+    subscription->progress = NULL;
+}
+
+static void begin(struct making *making)
+{
+    struct hub *hub = making->hub;
+    struct progress *progress = making->progress;
+    const struct selection *selection = making->selection;
+    struct state_place *place = &making->subscription->place;
+    uint32_t clusters = selection_clusters(hub, selection, place->clusters != 0);
+    if (progress->since < selection_horizon(selection) || !clusters != !place->clusters) {
+        drop_previous(hub, progress);
+        progress->since = SINCE_NEVER;
+        progress->target.codes = 0;
+        *place = (struct state_place){0};
+    }
+    progress->begun = true;
+    progress->clusters_changed = clusters != place->clusters;
+    progress->target.tick = hub->tick;
+    progress->target.clusters = clusters;
+
+    struct candidates *candidates = &progress->candidates;
+    *candidates = (struct candidates){hub->candidates, .mark = ++selection->space->table->mark};
+    if (progress->previous) {
+        selection_refresh(progress->previous);
+        selection_collect(progress->previous, progress->since, true, candidates);
+        selection_collect(progress->previous, SINCE_NEVER, true, candidates);
+    }
+    selection_collect(selection, progress->previous ? SINCE_NEVER : progress->since, !clusters,
+                      candidates);
+    making->certain = selection->names_only && !progress->previous && !candidates->scan;
+}
+
+/* How the record stands now, and how it stood in what the reader holds. */
+static struct presence presence_of(const struct making *making, const struct record *record)
+{
+    const struct progress *progress = making->progress;
+    if (making->certain)
+        return (struct presence){true, true, true};
+    struct presence presence =
+        selection_presence(making->selection, record, progress->since, !progress->target.clusters);
+    if (!progress->previous)
+        return presence;
+    struct presence before = selection_presence(progress->previous, record, progress->since, true);
+    return (struct presence){presence.now, before.ever, before.always};
+}
+
+static void add_record(struct making *making, struct buf *out, struct record *record)
+{
+    struct progress *progress = making->progress;
+    struct presence presence = presence_of(making, record);
+    size_t start = out->len;
+    if (progress->any_record)
+        buf_add_char(out, ',');
+    size_t empty = out->len;
+    if (presence.now)
+        record_add_patch(out, record, &making->reading, is_snapshot(progress) || !presence.always);
+    else if (presence.ever && !is_snapshot(progress))
+        record_add_null(out, record);
+    if (out->len == empty) {
+        out->len = start;
+        return;
+    }
+    progress->any_record = true;
+    if (presence.always && !is_snapshot(progress))
+        making->oldest_us = MIN(making->oldest_us, record->arrived_us);
+}
+
+/* Returns whether it reached the last candidate. */
+static bool add_records(struct making *making, struct buf *out)
+{
+    struct progress *progress = making->progress;
+    const struct candidates *candidates = &progress->candidates;
+    const struct space *space = making->selection->space;
+    size_t count = candidates->scan ? space->id_count : candidates->count;
+    size_t first = progress->next;
+    size_t end = MIN(count, first + SCANNED_PER_PART);
+    for (; progress->next < end && out->len < FRAME_PART_BYTES; progress->next++) {
+        size_t id = candidates->scan ? progress->next : candidates->ids[progress->next];
+        if (space->records[id])
+            add_record(making, out, space->records[id]);
+    }
+    making->hub->work += (int64_t)(progress->next - first) * COST_RECORD;
+    return progress->next == count;
+}
+
+static void add_opening(const struct making *making, struct buf *out)
+{
+    const struct progress *progress = making->progress;
+    buf_add(out, buf_slice(&making->selection->stream->head));
+    if (!progress->announced && is_snapshot(progress)) {
+        buf_add_text(out, ",\"snapshot\":true");
+        if (selection_is_partial(making->selection))
+            buf_add_text(out, ",\"partial\":true");
+    }
+    if (making->subscription->skipped) {
+        buf_add_text(out, ",\"skipped\":");
+        number_add_uint(out, making->subscription->skipped);
+    }
+    if (!progress->announced && progress->clusters_changed) {
+        buf_add_text(out, ",\"clusters\":");
+        buf_add(out, buf_slice(&making->hub->clusters));
+    }
+    buf_add(out, SLICE(",\"data\":{"));
+}
+
+/* Where a reader may not see every record, it is not shown the names of their fields either. */
+static void add_codes(struct making *making, struct buf *out)
+{
+    const struct table *table = making->selection->space->table;
+    const struct field_set *used = making->reading.used;
+    const struct field_set *wanted = used ? used : making->reading.shape->only;
+    const char *opening = ",\"codes\":{";
+    for (size_t id = making->progress->target.codes; id < table->field_count; id++) {
+        if (wanted && !field_set_has(wanted, id))
+            continue;
+        buf_add_text(out, opening);
+        buf_add(out, table->fields[id].code);
+        text_add_json(out, table->fields[id].name);
+        opening = ",";
+    }
+    if (opening[1] == '\0')
+        buf_add_char(out, '}');
+    if (!used)
+        making->progress->target.codes = (uint32_t)table->field_count;
+}
+
+static void add_closing(struct making *making, struct buf *out, bool last)
+{
+    buf_add_char(out, '}');
+    if (making->reading.shape->compact)
+        add_codes(making, out);
+    if (!last)
+        buf_add_text(out, ",\"more\":true");
+    if (!making->joined)
+        buf_add_char(out, '}');
+}
+
+static void prepare_reading(struct making *making)
+{
+    const struct selection *selection = making->selection;
+    bool is_private = stream_is_private(selection->stream);
+    bool guarded = selection->is->shape.compact && (is_private || selection->is->grant.narrow);
+    if (!making->joined) {
+        making->progress->any_record = false;
+        making->progress->used = (struct field_set){0};
+    }
+    making->reading = (struct record_reading){
+        selection->space->table->fields, &selection->is->shape, making->progress->since,
+        guarded ? &making->progress->used : NULL, !is_private};
+}
+
+/* Leaves the hub's `text` empty if there is nothing to say. Returns whether the frame is whole. */
+static bool make_part(struct making *making)
+{
+    struct progress *progress = making->progress;
+    struct buf *out = &making->hub->text;
+    out->len = 0;
+    prepare_reading(making);
+    if (!making->joined || !progress->announced)
+        add_opening(making, out);
+    bool last = add_records(making, out);
+    bool must_open = !progress->announced && (is_snapshot(progress) || progress->clusters_changed ||
+                                              making->subscription->skipped);
+    if (!making->joined && !progress->any_record && !must_open && !(last && progress->announced)) {
+        out->len = 0;
+        return last;
+    }
+    if (last || !making->joined)
+        add_closing(making, out, last);
+    progress->announced = true;
+    making->subscription->skipped = 0;
+    return last;
+}
+
+static void keep_progress(struct hub *hub, struct subscription *subscription,
+                          const struct progress *progress)
+{
+    if (!subscription->progress) {
+        subscription->progress = mem_alloc(sizeof *progress);
+        *subscription->progress = *progress;
+    }
+    struct candidates *candidates = &subscription->progress->candidates;
+    if (candidates->ids != hub->candidates)
+        return;
+    size_t bytes = candidates->scan ? 0 : candidates->count * sizeof *candidates->ids;
+    candidates->ids = memcpy(mem_alloc(bytes), hub->candidates, bytes);
+}
+
+static bool is_overtaken(const struct subscription *subscription)
+{
+    const struct progress *progress = subscription->progress;
+    uint64_t horizon = selection_horizon(subscription->selection);
+    if (progress->previous)
+        horizon = MAX(horizon, selection_horizon(progress->previous));
+    return (is_snapshot(progress) ? progress->target.tick : progress->since) < horizon;
+}
+
+static struct frame make_frame(struct hub *hub, struct subscription *subscription, bool joined)
+{
+    selection_refresh(subscription->selection);
+    if (subscription->progress && !joined && is_overtaken(subscription)) {
+        state_abandon(hub, subscription);
+        subscription->place = (struct state_place){0};
+    }
+    struct progress fresh = {.since = subscription->place.tick, .target = subscription->place};
+    struct making making = {hub,
+                            subscription,
+                            subscription->selection,
+                            subscription->progress ? subscription->progress : &fresh,
+                            .joined = joined,
+                            .oldest_us = INT64_MAX};
+    if (!making.progress->begun)
+        begin(&making);
+    subscription->unfinished = !make_part(&making);
+    if (subscription->unfinished) {
+        keep_progress(hub, subscription, making.progress);
+    } else {
+        subscription->place = making.progress->target;
+        state_abandon(hub, subscription);
+    }
+    return (struct frame){NULL, buf_slice(&hub->text), making.oldest_us};
+}
+
+static bool same_place(struct state_place a, struct state_place b)
+{
+    return a.tick == b.tick && a.clusters == b.clusters && a.codes == b.codes;
+}
+
+static void share(struct hub *hub, const struct subscription *subscription, struct state_place from,
+                  struct frame frame)
+{
+    struct selection *selection = subscription->selection;
+    if (!selection->shared)
+        selection->shared = mem_alloc(sizeof *selection->shared);
+    *selection->shared = (struct shared_frame){from, subscription->place, (uint32_t)hub->shared.len,
+                                               (uint32_t)frame.json.len, frame.oldest_us};
+    buf_add(&hub->shared, frame.json);
+}
+
+struct frame state_next_frame(struct hub *hub, struct subscription *subscription, bool joined)
+{
+    const struct shared_frame *shared = subscription->selection->shared;
+    struct state_place from = subscription->place;
+    bool ordinary = !subscription->progress && !subscription->skipped && !joined;
+    if (ordinary && shared && shared->to.tick == hub->tick && same_place(shared->from, from)) {
+        subscription->place = shared->to;
+        struct slice json = slice_skip(buf_slice(&hub->shared), shared->offset);
+        return (struct frame){NULL, {json.ptr, shared->len}, shared->oldest_us};
+    }
+    struct frame frame = make_frame(hub, subscription, joined);
+    if (ordinary && !subscription->unfinished && subscription->selection->references > 1 &&
+        hub->shared.len < SHARED_BYTES_MAX)
+        share(hub, subscription, from, frame);
+    return frame;
+}

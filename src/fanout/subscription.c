@@ -1,0 +1,110 @@
+/* Where a subscription starts. */
+#include "subscription.h"
+
+#include <stdlib.h>
+
+static bool state_is_current(const struct subscription *subscription)
+{
+    return subscription->place.tick >= selection_horizon(subscription->selection);
+}
+
+static bool resume_state(struct subscription *subscription, const struct hub *hub,
+                         struct slice cursor)
+{
+    struct state_place *place = &subscription->place;
+    /* While a batch is half applied, nobody can have been given this tick. */
+    uint64_t latest = hub->tick - (hub->batch != NULL);
+    if (!cursor_read_state(cursor_find_part(cursor, subscription->selection->tag), place) ||
+        place->tick > latest || place->codes > subscription->selection->space->table->field_count)
+        *place = (struct state_place){0};
+    return state_is_current(subscription);
+}
+
+static bool resume_log(struct subscription *subscription, struct slice cursor)
+{
+    struct log_place *place = subscription->log;
+    const struct journal *journal = subscription->selection->journal;
+    log_place_fini(place);
+    if (!cursor_read_log(cursor_find_part(cursor, subscription->selection->tag), place))
+        log_place_fini(place);
+    log_place_adopt(place, journal);
+    return !place->lost && place->seq >= journal->first_seq;
+}
+
+static bool start_log(struct subscription *subscription, const struct view_part *part,
+                      struct slice cursor)
+{
+    const struct journal *journal = subscription->selection->journal;
+    subscription->log = mem_zalloc(1, sizeof *subscription->log);
+    if (cursor.len == 0 && part->consumer.len)
+        cursor = journal_ack(journal, part->consumer);
+    if (cursor.len)
+        return resume_log(subscription, cursor);
+    if (part->consumer.len)
+        log_place_at_oldest(subscription->log, journal);
+    else
+        log_place_at_end(subscription->log, journal);
+    return false;
+}
+
+bool subscription_init(struct subscription *subscription, struct hub *hub, struct client *client,
+                       const struct view_part *part, struct slice cursor)
+{
+    *subscription =
+        (struct subscription){.selection = selection_acquire(hub, part),
+                              .client = client,
+                              .due = hub->tick,
+                              .interval_ms = (uint32_t)MIN(part->interval_ms, INT32_MAX)};
+    list_init(&subscription->parked);
+    return subscription->selection->journal ? start_log(subscription, part, cursor)
+                                            : resume_state(subscription, hub, cursor);
+}
+
+bool subscription_succeed(struct subscription *subscription, struct hub *hub,
+                          struct subscription *earlier)
+{
+    struct selection *before = earlier->selection;
+    const struct selection *after = subscription->selection;
+    if (before->space != after->space || before->journal != after->journal)
+        return false;
+    if (before == after || before->journal) {
+        struct log_place *unused = subscription->log;
+        subscription->log = earlier->log;
+        earlier->log = unused;
+        subscription->place = earlier->place;
+        subscription->skipped = earlier->skipped;
+        subscription->due = MAX(hub->tick, earlier->due);
+        return before->journal || state_is_current(subscription);
+    }
+    if (before->is->shape.id != after->is->shape.id || earlier->place.clusters ||
+        !state_is_current(earlier) || earlier->place.tick < selection_horizon(after))
+        return false;
+    /* No cursor can say "between two views", so the place stays at nothing until the last part. */
+    before->references++;
+    subscription->progress = mem_alloc(sizeof *subscription->progress);
+    *subscription->progress = (struct progress){
+        .since = earlier->place.tick, .target.codes = earlier->place.codes, .previous = before};
+    subscription->unfinished = true;
+    return true;
+}
+
+void subscription_fini(struct subscription *subscription, struct hub *hub)
+{
+    state_abandon(hub, subscription);
+    if (subscription->log)
+        log_place_fini(subscription->log);
+    free(subscription->log);
+    list_remove(&subscription->parked);
+    selection_release(hub, subscription->selection);
+}
+
+void subscription_rewind(struct subscription *subscription, struct hub *hub, struct slice cursor)
+{
+    state_abandon(hub, subscription);
+    list_remove(&subscription->parked);
+    subscription->unfinished = false;
+    if (subscription->log)
+        resume_log(subscription, cursor);
+    else
+        resume_state(subscription, hub, cursor);
+}

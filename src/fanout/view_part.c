@@ -1,0 +1,250 @@
+/* The parameters of one stream of a request. */
+#include <math.h>
+
+#include "state.h"
+#include "tickfan/base/number.h"
+#include "tickfan/store/fold.h"
+#include "view.h"
+
+enum parameter {
+    SYMBOLS,
+    PREFIX,
+    FOLLOW,
+    BBOX,
+    MAX_POINTS,
+    FIELDS,
+    /* From here on, one without a stream's name before it holds for every stream. */
+    INTERVAL,
+    COMPACT,
+    CONSUMER,
+    OWNER,
+    PARAMETER_COUNT
+};
+
+static const struct {
+    const char *name;
+    const char *slip; /* refused, since ignoring it would quietly give every key or field */
+    bool is_list;
+    bool state_only;
+} parameters[] = {
+    [SYMBOLS] = {"symbols", "symbol", true, false},
+    [PREFIX] = {"prefix", "prefixes", true, false},
+    [FOLLOW] = {"follow", "follows", false, true},
+    [BBOX] = {"bbox", "box", true, true},
+    [MAX_POINTS] = {"max_points", "maxpoints", false, true},
+    [FIELDS] = {"fields", "field", true, true},
+    [INTERVAL] = {"interval", "interval_ms", false, false},
+    [COMPACT] = {"compact", "compacted", false, false},
+    [CONSUMER] = {"consumer", "consumers", false, false},
+    [OWNER] = {"owner", "owners", false, false},
+};
+
+struct given {
+    const struct param *params[PARAMETER_COUNT];
+};
+
+/* Splits "prices.symbols". Returns PARAMETER_COUNT for a name that is not ours. */
+static enum parameter identify(struct slice *name, struct slice *stream)
+{
+    const char *dot = memrchr(name->ptr, '.', name->len);
+    *stream = (struct slice){name->ptr, dot ? (size_t)(dot - name->ptr) : 0};
+    *name = slice_skip(*name, dot ? stream->len + 1 : 0);
+    enum parameter found = 0;
+    while (found < PARAMETER_COUNT && !slice_is_nocase(*name, parameters[found].name))
+        found++;
+    return found;
+}
+
+bool view_check_name(const struct view *view, const struct hub *hub, struct slice name,
+                     struct refusal *refusal)
+{
+    struct slice stream;
+    enum parameter found = identify(&name, &stream);
+    /* Other names pass: clients add their own, such as to defeat caches. */
+    for (size_t i = 0; found == PARAMETER_COUNT && i < PARAMETER_COUNT; i++)
+        if (slice_is_nocase(name, parameters[i].slip) ||
+            (name.len > 2 && name.ptr[name.len - 2] == '[' &&
+             slice_is_nocase((struct slice){name.ptr, name.len - 2}, parameters[i].name)))
+            return refusal_set(refusal, 400, "unknown_parameter", "write %s, not %.*s",
+                               parameters[i].name, SLICE_ARG(name));
+    if (found == PARAMETER_COUNT)
+        return true;
+    if (stream.len == 0)
+        return view->part_count == 1 || found >= INTERVAL ||
+               refusal_set(refusal, 400, "ambiguous_parameter",
+                           "say which stream %s is for, as in %s.%s", parameters[found].name,
+                           hub->streams[view->parts[0].permit.stream].options->name,
+                           parameters[found].name);
+    int index = hub_find_stream(hub, stream);
+    for (size_t i = 0; i < view->part_count; i++)
+        if ((int)view->parts[i].permit.stream == index)
+            return true;
+    stream.len = MIN(stream.len, 64);
+    return refusal_set(refusal, 400, "unknown_parameter",
+                       "%.*s.%s is for a stream that was not asked for", SLICE_ARG(stream),
+                       parameters[found].name);
+}
+
+static bool gather(struct given *given, const struct stream *stream, bool alone,
+                   const struct params *params, struct refusal *refusal)
+{
+    for (const struct param *param = params->first; param; param = param->next) {
+        struct slice name = param->name;
+        struct slice meant_for;
+        enum parameter found = identify(&name, &meant_for);
+        if (found == PARAMETER_COUNT || (!parameters[found].is_list && param->value_count == 0))
+            continue;
+        if (meant_for.len ? !slice_is_nocase(meant_for, stream->options->name)
+                          : given->params[found] || (!alone && found < INTERVAL))
+            continue;
+        if (!parameters[found].is_list && param->value_count > 1)
+            return refusal_set(refusal, 400, "bad_parameter", "give %s one value",
+                               parameters[found].name);
+        if (parameters[found].state_only && stream->log)
+            return refusal_set(refusal, 400, "bad_parameter",
+                               "%s is a log, whose events come whole; leave out %s",
+                               stream->options->name, parameters[found].name);
+        given->params[found] = param;
+    }
+    return true;
+}
+
+static struct slice single(const struct given *given, enum parameter which)
+{
+    return given->params[which] ? given->params[which]->values[0] : SLICE("");
+}
+
+static bool take_list(struct slices *list, const struct given *given, enum parameter which,
+                      size_t limit, struct refusal *refusal)
+{
+    const struct param *param = given->params[which];
+    *list = param ? (struct slices){param->values, param->value_count} : (struct slices){0};
+    if (list->count > limit)
+        return refusal_set(refusal, 400, "view_too_large", "%s takes at most %zu values, not %zu",
+                           parameters[which].name, limit, list->count);
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].len > KEY_BYTES_MAX)
+            return refusal_set(refusal, 400, "view_too_large",
+                               "a value of %s is over %d bytes; separate values with commas",
+                               parameters[which].name, KEY_BYTES_MAX);
+    return true;
+}
+
+struct slices view_fold(struct arena *arena, struct slices keys)
+{
+    struct slice *folded = arena_alloc(arena, keys.count * sizeof *folded);
+    size_t count = 0;
+    for (size_t i = 0; i < keys.count; i++)
+        if (keys.items[i].len <= KEY_BYTES_MAX) /* a grant may name what no key can be */
+            folded[count++] = fold_key(arena, keys.items[i]);
+    return (struct slices){folded, count};
+}
+
+static bool parse_keys(struct view_part *part, const struct given *given, struct arena *arena,
+                       struct refusal *refusal)
+{
+    struct slices prefixes;
+    if (!take_list(&part->asked, given, SYMBOLS, VIEW_SYMBOLS_MAX, refusal) ||
+        !take_list(&prefixes, given, PREFIX, VIEW_PREFIXES_MAX, refusal) ||
+        !take_list(&part->fields, given, FIELDS, STREAM_FIELDS_MAX, refusal))
+        return false;
+    part->has_fields = part->fields.count > 0;
+    struct key_filter wanted = {given->params[SYMBOLS] || given->params[PREFIX] ||
+                                    given->params[FOLLOW] || given->params[BBOX],
+                                part->asked, prefixes};
+    /* "Everything" then costs what the granted keys cost, not what the stream does. */
+    if (!wanted.narrow)
+        wanted = part->permit.keys;
+    part->keys = (struct key_filter){wanted.narrow, view_fold(arena, wanted.names),
+                                     view_fold(arena, wanted.prefixes)};
+    return true;
+}
+
+static bool parse_box(struct view_part *part, const struct given *given,
+                      const struct stream_options *stream, struct refusal *refusal)
+{
+    const struct param *box = given->params[BBOX];
+    if (!box)
+        return true;
+    if (!stream->lat)
+        return refusal_set(refusal, 400, "bad_bbox",
+                           "%s has no positions; its config must name lat and lon", stream->name);
+    double edges[4] = {0};
+    bool valid = box->value_count == COUNT_OF(edges);
+    for (size_t i = 0; valid && i < COUNT_OF(edges); i++)
+        valid = number_parse_double(slice_trim(box->values[i]), &edges[i]) &&
+                fabs(edges[i]) <= (i % 2 ? 90 : 36000);
+    if (!valid || edges[1] > edges[3])
+        return refusal_set(refusal, 400, "bad_bbox",
+                           "write bbox=west,south,east,north in degrees, with -90 <= south <= "
+                           "north <= 90, such as bbox=-74.1,40.6,-73.8,40.9");
+    uint64_t points = VIEW_POINTS_DEFAULT;
+    if (given->params[MAX_POINTS] &&
+        (!number_parse_uint(slice_trim(single(given, MAX_POINTS)), &points) ||
+         points > VIEW_POINTS_MAX))
+        return refusal_set(refusal, 400, "bad_parameter",
+                           "max_points is a whole number from 0 to %d", VIEW_POINTS_MAX);
+    part->has_box = true;
+    part->area = area_covering(edges[0], edges[1], edges[2], edges[3]);
+    part->max_points = (uint32_t)points;
+    return true;
+}
+
+static bool parse_follow(struct view_part *part, const struct given *given, const struct hub *hub,
+                         const struct identity *identity, struct refusal *refusal)
+{
+    if (!given->params[FOLLOW])
+        return true;
+    int index = view_find_stream(hub, single(given, FOLLOW), refusal);
+    if (index < 0)
+        return false;
+    const struct stream *followed = &hub->streams[index];
+    if (!followed->table || !stream_is_private(followed))
+        return refusal_set(refusal, 400, "bad_parameter",
+                           "follow takes a state stream with access = owner, which %s is not",
+                           followed->options->name);
+    part->follows = true;
+    return permit_find(&part->followed, hub, (unsigned)index, identity, single(given, OWNER),
+                       refusal);
+}
+
+static bool parse_delivery(struct view_part *part, const struct given *given,
+                           const struct stream *stream, struct refusal *refusal)
+{
+    if (given->params[INTERVAL] &&
+        (!number_parse_duration(single(given, INTERVAL), &part->interval_ms) ||
+         part->interval_ms > VIEW_INTERVAL_MAX_MS))
+        return refusal_set(refusal, 400, "bad_interval",
+                           "write interval with a unit, such as 500ms or 1s, up to %ds",
+                           VIEW_INTERVAL_MAX_MS / 1000);
+    part->interval_ms = MAX(part->interval_ms, part->permit.interval_ms);
+    struct slice compact = slice_trim(single(given, COMPACT));
+    part->compact = slice_is(compact, "1") || slice_is_nocase(compact, "true");
+    if (compact.len && !part->compact && !slice_is(compact, "0") &&
+        !slice_is_nocase(compact, "false"))
+        return refusal_set(refusal, 400, "bad_parameter", "write compact=1 or compact=0");
+    if (stream->log && stream_is_private(stream))
+        part->consumer = single(given, CONSUMER);
+    return part->consumer.len <= KEY_BYTES_MAX ||
+           refusal_set(refusal, 400, "bad_parameter", "consumer is over %d bytes", KEY_BYTES_MAX);
+}
+
+bool view_part_parse(struct view_part *part, const struct hub *hub, unsigned stream, bool alone,
+                     const struct params *params, const struct identity *identity,
+                     struct refusal *refusal)
+{
+    const struct stream *target = &hub->streams[stream];
+    struct given given = {0};
+    *part = (struct view_part){0};
+    if (!gather(&given, target, alone, params, refusal))
+        return false;
+    if (alone && given.params[CONSUMER] && !(target->log && stream_is_private(target)))
+        return refusal_set(refusal, 400, "bad_parameter",
+                           "consumer is for a log with access = owner, which %s is not",
+                           target->options->name);
+    return permit_find(&part->permit, hub, stream, identity, single(&given, OWNER), refusal) &&
+           parse_keys(part, &given, params->arena, refusal) &&
+           parse_box(part, &given, target->options, refusal) &&
+           parse_follow(part, &given, hub, identity, refusal) &&
+           parse_delivery(part, &given, target, refusal);
+}

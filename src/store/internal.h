@@ -1,0 +1,59 @@
+/* What the files of the table share. */
+#pragma once
+
+#include "tickfan/store/geo.h"
+
+struct cell {
+    struct signal signal; /* anything below it changed */
+    uint32_t x;           /* of its south-west corner, in finest cells */
+    uint32_t y;
+    uint32_t side;
+    uint32_t count;
+    struct cell *children[4];
+    struct list placements; /* of a finest cell, oldest change first */
+    struct list departures; /* likewise */
+    int64_t lat_sum;
+    int64_t lon_sum;
+    struct cell *parent;
+    struct space *space;
+    uint32_t references;
+};
+
+#define GEO_WORLD (UINT32_C(1) << GEO_LEVELS)
+/* Positions are summed as integers, which do not drift. */
+#define GEO_UNITS_PER_DEGREE 1e7
+
+struct placement {
+    struct list link;
+    struct record *record;
+    struct cell *cell; /* NULL: on no map */
+    uint64_t placed;   /* tick at which it last came onto the map */
+    int32_t lat;
+    int32_t lon;
+    struct list departures;
+};
+
+struct departure {
+    struct list in_cell;
+    struct list in_record;
+    struct list in_table;
+    struct cell *cell;
+    struct record *record;
+    uint64_t stamp;
+};
+
+/* Finest cells from the south pole, and east from 180 W; the latter is not wrapped. */
+uint32_t geo_row(double lat);
+int64_t geo_column(double lon);
+struct cell *cell_acquire(struct space *space, uint32_t x, uint32_t y, uint32_t side);
+void cell_release(struct cell *cell);
+/* Brings the index up to date with a record that changed in this tick. */
+void geo_update(struct space *space, struct record *record);
+void geo_forget_departure(struct table *table, struct departure *departure);
+/* Takes a record that is about to be destroyed out of the index. */
+void geo_forget_record(struct table *table, struct record *record);
+
+void space_add_record(struct space *space, struct record *record);
+void space_remove_record(struct space *space, struct record *record);
+void space_destroy(struct space *space);
+void topic_fire_prefixes(struct space *space, struct slice folded_key);

@@ -1,0 +1,234 @@
+#include "tickfan/store/record.h"
+
+#include <stdlib.h>
+
+#include "tickfan/base/text.h"
+
+enum {
+    SLOT_INLINE_BYTES = 24,
+    MEMO_BYTES_MAX = 2048,
+};
+
+/* A field that is gone keeps its slot, so that readers who held it are told. */
+struct slot {
+    uint64_t stamp;
+    uint32_t len; /* 0: gone */
+    uint16_t field;
+    uint8_t source;
+    union {
+        char small[SLOT_INLINE_BYTES];
+        char *large;
+    };
+};
+
+/* The last delta written. Readers at different ticks mostly need the very same text. */
+struct memo {
+    uint64_t shape;
+    uint64_t from; /* right for any `since` in [from, until) */
+    uint64_t until;
+    uint32_t len;
+    uint32_t capacity;
+    char text[];
+};
+
+static struct slice slot_text(const struct slot *slot)
+{
+    return (struct slice){slot->len > SLOT_INLINE_BYTES ? slot->large : slot->small, slot->len};
+}
+
+static void slot_store(struct slot *slot, struct slice text)
+{
+    if (slot->len > SLOT_INLINE_BYTES)
+        free(slot->large);
+    slot->len = (uint32_t)text.len;
+    if (text.len > SLOT_INLINE_BYTES)
+        slot->large = slice_dup(text);
+    else
+        memcpy(slot->small, text.ptr, text.len);
+}
+
+struct record *record_create(struct slice key, struct buf *scratch)
+{
+    scratch->len = 0;
+    buf_add(scratch, key);
+    text_add_json(scratch, key);
+    buf_add_char(scratch, ':');
+    REQUIRE(scratch->len <= UINT16_MAX);
+    struct record *record = mem_zalloc(1, sizeof *record + scratch->len);
+    memcpy(record->text, scratch->ptr, scratch->len);
+    record->key_len = (uint16_t)key.len;
+    record->label_len = (uint16_t)(scratch->len - key.len);
+    list_init(&record->changed);
+    list_init(&record->buried);
+    return record;
+}
+
+void record_destroy(struct record *record)
+{
+    for (size_t i = 0; i < record->slot_count; i++)
+        slot_store(&record->slots[i], SLICE(""));
+    free(record->slots);
+    free(record->memo);
+    free(record);
+}
+
+/* Updates tend to list their fields in one order, so the search starts at `hint`. */
+static struct slot *find_slot(const struct record *record, unsigned field, size_t hint)
+{
+    for (size_t i = hint; i < record->slot_count; i++)
+        if (record->slots[i].field == field)
+            return &record->slots[i];
+    for (size_t i = 0; i < hint && i < record->slot_count; i++)
+        if (record->slots[i].field == field)
+            return &record->slots[i];
+    return NULL;
+}
+
+static struct slot *add_slot(struct record *record, unsigned field)
+{
+    record->slots = mem_resize(record->slots, record->slot_count + 1U, sizeof *record->slots);
+    struct slot *slot = &record->slots[record->slot_count++];
+    *slot = (struct slot){.field = (uint16_t)field};
+    return slot;
+}
+
+static void change(struct record *record, struct slot *slot, struct slice text, uint64_t tick)
+{
+    if (slice_equal(slot_text(slot), text))
+        return;
+    record->live_count = (uint16_t)(record->live_count - (slot->len > 0) + (text.len > 0));
+    slot_store(slot, text);
+    slot->stamp = record->stamp = tick;
+    if (record->memo)
+        record->memo->until = 0;
+}
+
+static void clear_sources(struct record *record, const struct pending_record *update, uint64_t tick)
+{
+    /* A field that is cleared and set to what it was has not changed. */
+    struct field_set set_again = {0};
+    for (size_t i = 0; i < update->field_count; i++)
+        if (!value_is_gone(&update->fields[i].value))
+            field_set_add(&set_again, update->fields[i].id);
+    for (size_t i = 0; i < record->slot_count; i++) {
+        struct slot *slot = &record->slots[i];
+        if (update->cleared >> slot->source & 1 && !field_set_has(&set_again, slot->field))
+            change(record, slot, SLICE(""), tick);
+    }
+}
+
+size_t record_apply(struct record *record, const struct pending_record *update, uint64_t tick,
+                    struct buf *scratch)
+{
+    if (update->cleared)
+        clear_sources(record, update, tick);
+    size_t refused = 0;
+    size_t hint = 0;
+    for (size_t i = 0; i < update->field_count; i++) {
+        const struct pending_field *field = &update->fields[i];
+        struct slot *slot = find_slot(record, field->id, hint);
+        if (value_is_gone(&field->value)) {
+            if (slot)
+                change(record, slot, SLICE(""), tick);
+        } else if ((!slot || !slot->len) && record->live_count == RECORD_FIELDS_MAX) {
+            refused++;
+        } else {
+            slot = slot ? slot : add_slot(record, field->id);
+            slot->source = field->source;
+            scratch->len = 0;
+            value_add_json(scratch, &field->value);
+            change(record, slot, buf_slice(scratch), tick);
+            hint = (size_t)(slot - record->slots) + 1;
+        }
+    }
+    return refused;
+}
+
+struct slice record_value(const struct record *record, unsigned field)
+{
+    const struct slot *slot = find_slot(record, field, 0);
+    return slot ? slot_text(slot) : SLICE("");
+}
+
+static struct slice record_label(const struct record *record)
+{
+    return (struct slice){record->text + record->key_len, record->label_len};
+}
+
+void record_add_null(struct buf *out, const struct record *record)
+{
+    buf_add(out, record_label(record));
+    buf_add(out, SLICE("null"));
+}
+
+static void add_fields(struct buf *out, const struct record *record,
+                       const struct record_reading *reading, bool whole)
+{
+    const struct shape *shape = reading->shape;
+    size_t start = out->len;
+    bool any_live = false;
+    char separator = '{';
+    buf_add(out, record_label(record));
+    for (size_t i = 0; i < record->slot_count; i++) {
+        const struct slot *slot = &record->slots[i];
+        if (shape->only && !field_set_has(shape->only, slot->field))
+            continue;
+        any_live |= slot->len > 0;
+        if (slot->stamp <= reading->since && !(whole && slot->len))
+            continue;
+        const struct field *field = &reading->fields[slot->field];
+        buf_add_char(out, separator);
+        buf_add(out, shape->compact ? field->code : field->label);
+        buf_add(out, slot->len ? slot_text(slot) : SLICE("null"));
+        separator = ',';
+        if (reading->used)
+            field_set_add(reading->used, slot->field);
+    }
+    if (separator == ',' && any_live) {
+        buf_add_char(out, '}');
+        return;
+    }
+    out->len = start;
+    if (separator == ',')
+        record_add_null(out, record);
+}
+
+static void remember(struct record *record, const struct record_reading *reading, struct slice text)
+{
+    if (!record->memo || record->memo->capacity < text.len) {
+        free(record->memo);
+        record->memo = mem_alloc(sizeof *record->memo + text.len + 16);
+        record->memo->capacity = (uint32_t)text.len + 16;
+    }
+    struct memo *memo = record->memo;
+    memo->shape = reading->shape->id;
+    memo->from = 0;
+    memo->until = SINCE_NEVER;
+    for (size_t i = 0; i < record->slot_count; i++) {
+        uint64_t stamp = record->slots[i].stamp;
+        if (stamp <= reading->since)
+            memo->from = MAX(memo->from, stamp);
+        else
+            memo->until = MIN(memo->until, stamp);
+    }
+    memo->len = (uint32_t)text.len;
+    memcpy(memo->text, text.ptr, text.len);
+}
+
+void record_add_patch(struct buf *out, struct record *record, const struct record_reading *reading,
+                      bool whole)
+{
+    if (!whole && record->stamp <= reading->since)
+        return;
+    bool memoize = reading->memoize && !whole && !reading->used;
+    const struct memo *memo = record->memo;
+    if (memoize && memo && memo->shape == reading->shape->id && reading->since >= memo->from &&
+        reading->since < memo->until) {
+        buf_add(out, (struct slice){memo->text, memo->len});
+        return;
+    }
+    size_t start = out->len;
+    add_fields(out, record, reading, whole);
+    if (memoize && out->len - start <= MEMO_BYTES_MAX)
+        remember(record, reading, slice_skip(buf_slice(out), start));
+}

@@ -1,0 +1,181 @@
+#include <stdlib.h>
+
+#include "internal.h"
+#include "tickfan/base/text.h"
+#include "tickfan/store/fold.h"
+
+/* Forgetting by age is spread over ticks, so that a mass removal makes no long pause later. */
+enum {
+    FORGET_PER_TICK = 5000
+};
+
+struct table *table_create(const struct stream_options *options, struct list *woken)
+{
+    struct table *table = mem_zalloc(1, sizeof *table);
+    table->options = options;
+    table->woken = woken;
+    table->lat_field = table->lon_field = -1;
+    list_init(&table->tombstones);
+    list_init(&table->departures);
+    list_init(&table->idle_spaces);
+    return table;
+}
+
+static void forget_record(struct table *table, struct record *record)
+{
+    struct topic *name = record->name;
+    struct record **link = &name->records;
+    while (*link != record)
+        link = &(*link)->same_name;
+    *link = record->same_name;
+    table->tombstone_count -= !list_empty(&record->buried);
+    list_remove(&record->buried);
+    geo_forget_record(table, record);
+    space_remove_record(name->space, record);
+    record_destroy(record);
+    topic_release(name);
+}
+
+void table_destroy(struct table *table)
+{
+    size_t count = table->spaces.count;
+    struct space **spaces = mem_zalloc(count, sizeof *spaces);
+    for (size_t i = 0, position = 0; i < count; i++)
+        spaces[i] = map_next(&table->spaces, &position);
+    for (size_t i = 0; i < count; i++) {
+        spaces[i]->references++;
+        for (size_t id = 0; id < spaces[i]->id_count; id++)
+            if (spaces[i]->records[id])
+                forget_record(table, spaces[i]->records[id]);
+        REQUIRE(spaces[i]->references == 1);
+        space_destroy(spaces[i]);
+    }
+    free(spaces);
+    free(table->fields);
+    map_fini(&table->spaces);
+    map_fini(&table->topics);
+    arena_fini(&table->names);
+    arena_fini(&table->folding);
+    buf_fini(&table->scratch);
+    free(table);
+}
+
+static void forget_history(struct table *table, uint64_t until, size_t budget)
+{
+    size_t limit = TABLE_HISTORY_SPARE + TABLE_HISTORY_PER_KEY * table->live_count;
+    for (size_t done = 0; done < budget && table->tombstone_count; done++) {
+        struct record *oldest = CONTAINER_OF(table->tombstones.next, struct record, buried);
+        if (oldest->stamp > until && table->tombstone_count <= limit)
+            break;
+        table->horizon = MAX(table->horizon, oldest->stamp);
+        forget_record(table, oldest);
+    }
+    for (size_t done = 0; done < budget && table->departure_count; done++) {
+        struct departure *oldest = CONTAINER_OF(table->departures.next, struct departure, in_table);
+        if (oldest->stamp > until && table->departure_count <= limit)
+            break;
+        table->horizon = MAX(table->horizon, oldest->stamp);
+        geo_forget_departure(table, oldest);
+    }
+}
+
+void table_advance(struct table *table, uint64_t tick, uint64_t forget_until)
+{
+    table->tick = tick;
+    forget_history(table, forget_until, FORGET_PER_TICK);
+    for (size_t done = 0; done < FORGET_PER_TICK && !list_empty(&table->idle_spaces); done++) {
+        struct space *oldest = CONTAINER_OF(table->idle_spaces.next, struct space, idle);
+        if (oldest->idle_since > forget_until)
+            break;
+        space_destroy(oldest);
+    }
+}
+
+static struct slice keep_label(struct table *table, struct slice name)
+{
+    table->scratch.len = 0;
+    text_add_json(&table->scratch, name);
+    buf_add_char(&table->scratch, ':');
+    return arena_copy(&table->names, buf_slice(&table->scratch));
+}
+
+void table_add_field(struct table *table, struct slice name)
+{
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    const size_t base = sizeof letters - 1;
+    size_t id = table->field_count;
+    REQUIRE(id < STREAM_FIELDS_MAX);
+    char code[] = {letters[id % base], letters[id / base]};
+    table->fields = mem_grow(table->fields, id, &table->field_capacity, sizeof *table->fields);
+    struct field *field = &table->fields[table->field_count++];
+    field->name = arena_copy(&table->names, name);
+    field->label = keep_label(table, name);
+    field->code = keep_label(table, (struct slice){code, id < base ? 1 : 2});
+    if (table->options->lat && slice_is(name, table->options->lat))
+        table->lat_field = (int)id;
+    if (table->options->lon && slice_is(name, table->options->lon))
+        table->lon_field = (int)id;
+}
+
+static struct record *find_or_add(struct table *table, struct slice owner, struct slice key)
+{
+    arena_reset(&table->folding);
+    struct space *space = space_acquire(table, owner);
+    struct topic *name = topic_acquire(space, TOPIC_NAME, fold_key(&table->folding, key));
+    space_release(space);
+    struct record **link = &name->records;
+    for (; *link; link = &(*link)->same_name) {
+        if (slice_equal(record_key(*link), key)) {
+            name->references--; /* the record has one already */
+            return *link;
+        }
+    }
+    *link = record_create(key, &table->scratch);
+    (*link)->name = name;
+    space_add_record(name->space, *link);
+    return *link;
+}
+
+static void count_coming_or_going(struct table *table, struct record *record)
+{
+    record->name->space->keys_stamp = table->tick;
+    if (record->live_count) {
+        record->born = table->tick;
+        table->live_count++;
+        table->tombstone_count -= !list_empty(&record->buried);
+        list_remove(&record->buried);
+    } else {
+        table->live_count--;
+        table->tombstone_count++;
+        list_append(&table->tombstones, &record->buried);
+    }
+}
+
+static void announce(struct table *table, struct record *record)
+{
+    struct space *space = record->name->space;
+    list_append(&space->changed, &record->changed);
+    signal_fire(&space->signal, table->tick, table->woken);
+    signal_fire(&record->name->signal, table->tick, table->woken);
+    topic_fire_prefixes(space, topic_text(record->name));
+    if (table->lat_field >= 0 && table->lon_field >= 0)
+        geo_update(space, record);
+}
+
+size_t table_apply(struct table *table, const struct pending_record *update)
+{
+    struct record *record = find_or_add(table, update->owner, update->key);
+    bool was_live = record->live_count > 0;
+    size_t refused = record_apply(record, update, table->tick, &table->scratch);
+    if (record->stamp == 0) {
+        forget_record(table, record); /* the removal of a key that was never there */
+    } else if (record->stamp == table->tick) {
+        record->arrived_us = update->arrived_us;
+        if (was_live != (record->live_count > 0))
+            count_coming_or_going(table, record);
+        announce(table, record);
+        /* Holds the count limit however large the batch. */
+        forget_history(table, 0, 2);
+    }
+    return refused;
+}
