@@ -26,6 +26,7 @@ static void advance_if_due(struct server *server, struct moment now)
         return;
     report_tick(server);
     server->tick_work_us = 0;
+    admission_tick(server->admission, now);
     hub_advance(server->hub, hooks->take_batch(hooks->context, now), now);
 }
 

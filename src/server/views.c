@@ -80,13 +80,13 @@ static void say_bye(const struct call *call, enum close_reason reason)
     send_farewell(call);
 }
 
-/* Empty unless it is needed and known. */
+/* Empty unless it is known. Polls have no use for it. */
 static struct slice find_address(const struct call *call, struct in6_addr *address)
 {
     struct sockaddr_storage peer = {0};
     socklen_t length = sizeof peer;
     const struct exchange *exchange = call->exchange;
-    if (!is_stream(call->transport) || call->server->setup.options->max_per_address == 0 ||
+    if (!is_stream(call->transport) ||
         getpeername(exchange->connection->watcher.fd, (struct sockaddr *)&peer, &length) != 0 ||
         !proxies_find_client(&call->server->proxies, &peer,
                              request_header(exchange->request, SLICE("x-forwarded-for")), address))
