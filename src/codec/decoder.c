@@ -1,0 +1,308 @@
+/* A message is parsed, judged as a whole, and split into records. Each record is then filtered,
+ * named and filled. A fault costs the smallest of field, record and message that holds it. */
+#include "run.h"
+
+#include <stdlib.h>
+
+#include "convert.h"
+#include "tickfan/base/text.h"
+
+struct decoder *decoder_create(const struct mapping *mapping)
+{
+    struct decoder *decoder = mem_zalloc(1, sizeof *decoder);
+    decoder->mapping = mapping;
+    decoder->lookup.arena = &decoder->arena;
+    decoder->lookup.memos = mem_zalloc(mapping->memo_count + 1, sizeof(struct memo));
+    return decoder;
+}
+
+void decoder_destroy(struct decoder *decoder)
+{
+    if (!decoder)
+        return;
+    parser_fini(&decoder->parser);
+    lookup_fini(&decoder->lookup);
+    map_fini(&decoder->names.by_text);
+    arena_fini(&decoder->names.arena);
+    buf_fini(&decoder->names.prefix);
+    arena_fini(&decoder->arena);
+    buf_fini(&decoder->array_text);
+    buf_fini(&decoder->scalar_text);
+    map_fini(&decoder->scopes_seen);
+    free(decoder->records);
+    free(decoder->skips);
+    free(decoder->scopes);
+    free(decoder);
+}
+
+bool decoder_skip(struct decoder *decoder, enum skip_reason reason, struct slice subject)
+{
+    decoder->skips = mem_grow(decoder->skips, decoder->result.skip_count, &decoder->skip_capacity,
+                              sizeof *decoder->skips);
+    decoder->skips[decoder->result.skip_count++] =
+        (struct skip){reason, decoder->position, subject};
+    return false;
+}
+
+static struct node text_node(struct slice text)
+{
+    return (struct node){.implied = text.len == 0, .value = {VALUE_STRING, .text = text}};
+}
+
+static const struct condition *first_unmet(struct decoder *decoder, bool per_record)
+{
+    for (const struct condition *where = decoder->mapping->where; where; where = where->next) {
+        if (where->per_record == per_record && !lookup_holds(&decoder->lookup, where))
+            return where;
+    }
+    return NULL;
+}
+
+static bool is_fit_for_key(struct slice text)
+{
+    return text.len == 0 ||
+           (text.len <= KEY_BYTES_MAX && !memchr(text.ptr, 0, text.len) && text_is_utf8(text));
+}
+
+static bool check_text(struct decoder *decoder, const struct text_rule *rule, struct slice text,
+                       enum skip_reason if_missing)
+{
+    if (text.len == 0)
+        return decoder_skip(decoder, if_missing, rule->place.text);
+    return is_fit_for_key(text) || decoder_skip(decoder, SKIP_BAD_KEY, rule->place.text);
+}
+
+static bool find_scope(struct decoder *decoder, struct slice loaded_owner, struct record *record)
+{
+    const struct mapping *mapping = decoder->mapping;
+    record->owner = loaded_owner;
+    if (mapping->owner) {
+        struct slice owner = lookup_text(&decoder->lookup, mapping->owner, &decoder->owner_node);
+        /* A number that was not on the wire must not hand a loaded answer to owner 0. */
+        bool named = owner.len && !(decoder->owner_node && decoder->owner_node->implied);
+        if (named || !loaded_owner.len)
+            record->owner = owner;
+        if (!check_text(decoder, mapping->owner, record->owner, SKIP_NO_OWNER))
+            return false;
+    }
+    record->scope = record->owner;
+    if (!mapping->scope)
+        return true;
+    const struct node *source;
+    record->scope = lookup_text(&decoder->lookup, mapping->scope, &source);
+    return check_text(decoder, mapping->scope, record->scope, SKIP_NO_SCOPE);
+}
+
+static bool find_key(struct decoder *decoder, struct record *record)
+{
+    const struct mapping *mapping = decoder->mapping;
+    if (!mapping->key)
+        return true;
+    record->key = lookup_text(&decoder->lookup, mapping->key, &decoder->key_node);
+    return (record->key.len == 0 && mapping->key_optional) ||
+           check_text(decoder, mapping->key, record->key, SKIP_NO_KEY);
+}
+
+static bool find_event_id(struct decoder *decoder, struct record *record)
+{
+    const struct text_rule *rule = decoder->mapping->event_id;
+    if (!rule)
+        return true;
+    const struct node *source;
+    struct slice id = lookup_text(&decoder->lookup, rule, &source);
+    /* Events that lack an id are not all duplicates of event 0. */
+    if (!source || !source->implied)
+        record->event_id = id;
+    return is_fit_for_key(id) || decoder_skip(decoder, SKIP_BAD_KEY, rule->place.text);
+}
+
+static void find_order(struct decoder *decoder, struct record *record)
+{
+    const struct field_rule *rule = decoder->mapping->order_by;
+    const struct node *node = rule ? lookup_path(&decoder->lookup, rule->path) : NULL;
+    if (!node || node->unchanged || node_is_null(node))
+        return;
+    record->has_order = (rule->conversion.type != AS_TIME && node_to_real(node, &record->order)) ||
+                        node_to_time_ns(node, &record->order);
+    if (!record->has_order)
+        decoder_skip(decoder, SKIP_BAD_VALUE, rule->place.text);
+}
+
+static bool scope_matches(const void *item, const void *key)
+{
+    const struct record_scope *a = item;
+    const struct record_scope *b = key;
+    return slice_equal(a->owner, b->owner) && slice_equal(a->scope, b->scope);
+}
+
+static void note_scope(struct decoder *decoder, const struct record *record)
+{
+    if (decoder->mapping->update != UPDATE_SNAPSHOT)
+        return;
+    struct record_scope scope = {record->owner, record->scope};
+    uint64_t hash = hash_bytes(scope.scope, hash_bytes(scope.owner, 0));
+    if (map_find(&decoder->scopes_seen, hash, scope_matches, &scope))
+        return;
+    map_insert(&decoder->scopes_seen, hash,
+               memcpy(arena_alloc(&decoder->arena, sizeof scope), &scope, sizeof scope));
+    decoder->scopes = mem_grow(decoder->scopes, decoder->result.scope_count,
+                               &decoder->scope_capacity, sizeof scope);
+    decoder->scopes[decoder->result.scope_count++] = scope;
+}
+
+/* The last holding of a list may be the one that `where` drops; the list still says that the
+ * scope is now empty. */
+static void note_filtered_scope(struct decoder *decoder, struct slice loaded_owner)
+{
+    if (decoder->mapping->update != UPDATE_SNAPSHOT || decoder->position == 0)
+        return;
+    size_t skip_count = decoder->result.skip_count;
+    struct record record;
+    if (find_scope(decoder, loaded_owner, &record))
+        note_scope(decoder, &record);
+    decoder->result.skip_count = skip_count;
+}
+
+static void mark_sparse(struct decoder *decoder)
+{
+    for (const struct path_list *list = decoder->mapping->sparse; list; list = list->next)
+        lookup_mark_sparse(&decoder->lookup, list->path);
+}
+
+/* A record that is a bare value, as in {"AAPL": 189.2}, is read as {"value": 189.2}. */
+static struct node *as_record(struct decoder *decoder, struct node *node)
+{
+    if (!node_is_scalar(node))
+        return node;
+    struct node *pair = arena_alloc(&decoder->arena, 2 * sizeof *pair);
+    pair[0] = (struct node){.kind = NODE_OBJECT, .children = &pair[1], .count = 1};
+    pair[1] = *node;
+    pair[1].name = SLICE("value");
+    return pair;
+}
+
+static void read_record(struct decoder *decoder, struct node *node, struct slice loaded_owner)
+{
+    const struct mapping *mapping = decoder->mapping;
+    decoder->lookup.record = as_record(decoder, node);
+    const struct condition *unmet = first_unmet(decoder, true);
+    if (unmet) {
+        decoder_skip(decoder, SKIP_FILTERED, unmet->place.text);
+        note_filtered_scope(decoder, loaded_owner);
+        return;
+    }
+    struct record record = {0};
+    if (!find_key(decoder, &record) || !find_scope(decoder, loaded_owner, &record) ||
+        !find_event_id(decoder, &record))
+        return;
+    mark_sparse(decoder);
+    find_order(decoder, &record);
+    record.remove = node_is_null(node) ||
+                    (mapping->remove_when && lookup_holds(&decoder->lookup, mapping->remove_when));
+    if (!record.remove)
+        fields_fill(decoder, &record);
+    note_scope(decoder, &record);
+    decoder->records = mem_grow(decoder->records, decoder->result.record_count,
+                                &decoder->record_capacity, sizeof record);
+    decoder->records[decoder->result.record_count++] = record;
+}
+
+static size_t result_bytes(const struct decoder *decoder)
+{
+    return decoder->arena.total + decoder->wasted_bytes +
+           decoder->result.record_count * sizeof(struct record) +
+           decoder->result.skip_count * sizeof(struct skip);
+}
+
+static void read_list(struct decoder *decoder, const struct node *list, struct slice loaded_owner)
+{
+    struct record empty;
+    if (list->count == 0 && decoder->mapping->update == UPDATE_SNAPSHOT &&
+        find_scope(decoder, loaded_owner, &empty))
+        note_scope(decoder, &empty);
+    for (size_t i = 0; i < list->count; i++) {
+        decoder->position = i + 1;
+        decoder->lookup.entry = text_node(list->children[i].name);
+        read_record(decoder, &list->children[i], loaded_owner);
+        if (result_bytes(decoder) > MESSAGE_MEMORY_MAX) {
+            decoder->result = (struct decoded){0};
+            decoder->position = 0;
+            decoder_skip(decoder, SKIP_TOO_LARGE, SLICE("too many records"));
+            return;
+        }
+    }
+}
+
+static bool is_list(const struct mapping *mapping, const struct node *node)
+{
+    if (mapping->records_none)
+        return false;
+    return node->kind == NODE_ARRAY || node->kind == NODE_MAP ||
+           (node->kind == NODE_OBJECT && mapping->is_json && mapping->uses_entry);
+}
+
+static void read_records(struct decoder *decoder, struct slice loaded_owner)
+{
+    const struct mapping *mapping = decoder->mapping;
+    struct lookup *lookup = &decoder->lookup;
+    struct node *node = mapping->records ? lookup_records(lookup, mapping->records) : lookup->top;
+    if (!node || node_is_scalar(node)) {
+        decoder_skip(decoder, SKIP_NO_RECORDS, mapping->records_place.text);
+        return;
+    }
+    bool list = is_list(mapping, node);
+    /* Junk often parses. Where no key is needed, it would pass for an empty list or an event. */
+    if (decoder->parser.foreign &&
+        (list ? mapping->update == UPDATE_SNAPSHOT : mapping->key_optional))
+        decoder_skip(decoder, SKIP_BAD_PROTOBUF, SLICE("none of its fields is in the schema"));
+    else if (list)
+        read_list(decoder, node, loaded_owner);
+    else
+        read_record(decoder, node, loaded_owner);
+}
+
+static bool parse(struct decoder *decoder, struct slice payload, struct node *top)
+{
+    struct parser *parser = &decoder->parser;
+    if (payload.len > MESSAGE_BYTES_MAX)
+        return decoder_skip(decoder, SKIP_TOO_LARGE, SLICE("more than 16 MB"));
+    bool parsed = decoder->mapping->is_json
+                      ? json_parse(parser, payload, top)
+                      : protobuf_parse(parser, decoder->mapping->message, payload, top);
+    return parsed || decoder_skip(decoder, parser->failure, parser->detail);
+}
+
+static void begin(struct decoder *decoder, const struct codec_message *message)
+{
+    parser_reset(&decoder->parser);
+    arena_reset(&decoder->arena);
+    if (decoder->scopes_seen.count)
+        map_fini(&decoder->scopes_seen);
+    decoder->result = (struct decoded){0};
+    decoder->wasted_bytes = 0;
+    decoder->position = 0;
+    struct lookup *lookup = &decoder->lookup;
+    lookup->top = arena_alloc(&decoder->arena, sizeof *lookup->top);
+    lookup->record = NULL;
+    lookup->key = text_node(message->key);
+    lookup->channel = text_node(message->channel);
+    lookup->entry = text_node(SLICE(""));
+    memset(lookup->memos, 0, decoder->mapping->memo_count * sizeof *lookup->memos);
+}
+
+const struct decoded *decoder_run(struct decoder *decoder, const struct codec_message *message)
+{
+    begin(decoder, message);
+    if (parse(decoder, message->payload, decoder->lookup.top)) {
+        mark_sparse(decoder);
+        const struct condition *unmet = first_unmet(decoder, false);
+        if (unmet)
+            decoder_skip(decoder, SKIP_FILTERED, unmet->place.text);
+        else
+            read_records(decoder, message->owner);
+    }
+    decoder->result.records = decoder->records;
+    decoder->result.scopes = decoder->scopes;
+    decoder->result.skips = decoder->skips;
+    return &decoder->result;
+}

@@ -1,0 +1,292 @@
+/* The values of mapping lines: paths, conditions, composed text and conversions. */
+#include "convert.h"
+
+#include <ctype.h>
+
+#include "tickfan/base/number.h"
+#include "tickfan/codec/decoder.h"
+
+#define NEW(scanner, type) ((type *)arena_zalloc(&(scanner)->mapping->arena, 1, sizeof(type)))
+
+static bool expected(const struct scanner *scanner, const char *what)
+{
+    struct slice rest = slice_trim(scanner->rest);
+    if (rest.len == 0)
+        return error_at(scanner->error, scanner->place.line, "%.200s: expected %s at the end",
+                        scanner->place.text.ptr, what);
+    return error_at(scanner->error, scanner->place.line, "%.200s: expected %s at '%.*s'",
+                    scanner->place.text.ptr, what, (int)MIN(rest.len, 60), rest.ptr);
+}
+
+static bool next_is_one_of(const struct scanner *scanner, const char *set)
+{
+    return scanner->rest.len && strchr(set, scanner->rest.ptr[0]);
+}
+
+static void skip_spaces(struct scanner *scanner)
+{
+    while (next_is_one_of(scanner, " \t"))
+        scanner->rest = slice_skip(scanner->rest, 1);
+}
+
+static bool take_adjacent(struct scanner *scanner, const char *text)
+{
+    bool there = slice_starts_with(scanner->rest, slice_of(text));
+    if (there)
+        scanner->rest = slice_skip(scanner->rest, strlen(text));
+    return there;
+}
+
+static bool take(struct scanner *scanner, const char *text)
+{
+    skip_spaces(scanner);
+    return take_adjacent(scanner, text);
+}
+
+/* A whole word, in any letter case. */
+static bool take_word(struct scanner *scanner, const char *word)
+{
+    skip_spaces(scanner);
+    struct slice found = {scanner->rest.ptr, 0};
+    while (found.len < scanner->rest.len &&
+           (isalpha((unsigned char)found.ptr[found.len]) || found.ptr[found.len] == '$'))
+        found.len++;
+    bool there = slice_is_nocase(found, word);
+    if (there)
+        scanner->rest = slice_skip(scanner->rest, found.len);
+    return there;
+}
+
+/* Up to one of `stops` or the end. A backslash makes the next character an ordinary one. */
+static struct slice take_until(struct scanner *scanner, const char *stops)
+{
+    struct buf text = {0};
+    while (scanner->rest.len && !next_is_one_of(scanner, stops)) {
+        if (scanner->rest.len > 1)
+            take_adjacent(scanner, "\\");
+        buf_add_char(&text, scanner->rest.ptr[0]);
+        scanner->rest = slice_skip(scanner->rest, 1);
+    }
+    struct slice copy = arena_copy(&scanner->mapping->arena, buf_slice(&text));
+    buf_fini(&text);
+    return copy;
+}
+
+static bool take_quoted(struct scanner *scanner, struct slice *text)
+{
+    if (!take(scanner, "\""))
+        return expected(scanner, "text in double quotes");
+    *text = take_until(scanner, "\"");
+    return take_adjacent(scanner, "\"") || expected(scanner, "a closing quote");
+}
+
+static bool at_end(struct scanner *scanner, const char *otherwise)
+{
+    skip_spaces(scanner);
+    return scanner->rest.len == 0 || expected(scanner, otherwise);
+}
+
+static bool read_step(struct scanner *scanner, struct step *step)
+{
+    *step = (struct step){.index = SIZE_MAX, .every = take_adjacent(scanner, "*")};
+    if (step->every)
+        return true;
+    step->name = take_until(scanner, " \t.|*=!<>\"{}[],");
+    uint64_t index;
+    if (number_parse_uint(step->name, &index) && index < UINT32_MAX)
+        step->index = (size_t)index;
+    return step->name.len || expected(scanner, "a field name");
+}
+
+static bool read_steps(struct scanner *scanner, struct path *path)
+{
+    struct step steps[MESSAGE_DEPTH_MAX];
+    do {
+        if (path->step_count == COUNT_OF(steps))
+            return expected(scanner, "the path to end, as no message is this deep,");
+        if (!read_step(scanner, &steps[path->step_count]))
+            return false;
+        path->collects |= steps[path->step_count++].every;
+    } while (take_adjacent(scanner, "."));
+    size_t size = path->step_count * sizeof *steps;
+    path->steps = memcpy(arena_alloc(&scanner->mapping->arena, size), steps, size);
+    return !next_is_one_of(scanner, "[") || expected(scanner, "an index after a dot (bids.0)");
+}
+
+static bool read_alternative(struct scanner *scanner, struct path *path)
+{
+    if (take_word(scanner, "$key")) {
+        path->origin = FROM_KEY;
+    } else if (take_word(scanner, "$channel")) {
+        path->origin = FROM_CHANNEL;
+    } else if (take_word(scanner, "$entry")) {
+        path->origin = FROM_ENTRY;
+        scanner->mapping->uses_entry = true;
+    } else if (next_is_one_of(scanner, "$")) {
+        return expected(scanner, "$key, $channel or $entry");
+    } else if (take_adjacent(scanner, "/")) {
+        path->origin = FROM_TOP;
+        path->memo = scanner->mapping->memo_count++;
+        return !scanner->rest.len || next_is_one_of(scanner, " \t|") || read_steps(scanner, path);
+    } else {
+        return read_steps(scanner, path);
+    }
+    return true;
+}
+
+static struct path *read_path(struct scanner *scanner)
+{
+    struct path *first = NULL;
+    struct path **link = &first;
+    do {
+        *link = NEW(scanner, struct path);
+        if (!read_alternative(scanner, *link))
+            return NULL;
+        link = &(*link)->otherwise;
+    } while (take(scanner, "|"));
+    return first;
+}
+
+struct path *grammar_records(struct scanner *scanner)
+{
+    struct path *path = read_path(scanner);
+    for (const struct path *each = path; each; each = each->otherwise) {
+        if (each->origin > FROM_TOP) {
+            error_at(scanner->error, scanner->place.line, "records must be a path in the message");
+            return NULL;
+        }
+    }
+    return path && at_end(scanner, "'|' or nothing more") ? path : NULL;
+}
+
+struct path_list *grammar_paths(struct scanner *scanner)
+{
+    struct path_list *list = NULL;
+    do {
+        struct path_list *item = NEW(scanner, struct path_list);
+        *item = (struct path_list){read_path(scanner), list};
+        if (!item->path)
+            return NULL;
+        list = item;
+    } while (take(scanner, ","));
+    return at_end(scanner, "a comma") ? list : NULL;
+}
+
+static bool read_pattern(struct scanner *scanner, struct pattern *pattern)
+{
+    skip_spaces(scanner);
+    if (next_is_one_of(scanner, "\""))
+        return take_quoted(scanner, &pattern->text);
+    if (next_is_one_of(scanner, "'="))
+        return expected(scanner, "a value, bare or in double quotes,");
+    pattern->text = slice_trim(take_until(scanner, ",=!"));
+    pattern->is_number = text_to_real(pattern->text, &pattern->number);
+    return pattern->text.len || expected(scanner, "a value");
+}
+
+static bool read_patterns(struct scanner *scanner, struct pattern **link)
+{
+    do {
+        *link = NEW(scanner, struct pattern);
+        if (!read_pattern(scanner, *link))
+            return false;
+        link = &(*link)->next;
+    } while (take(scanner, ","));
+    return at_end(scanner, "a comma (a second condition needs a line of its own)");
+}
+
+struct condition *grammar_condition(struct scanner *scanner)
+{
+    struct condition *condition = NEW(scanner, struct condition);
+    condition->place = scanner->place;
+    condition->path = read_path(scanner);
+    if (!condition->path)
+        return NULL;
+    for (const struct path *path = condition->path; path; path = path->otherwise)
+        condition->per_record |= path->origin == FROM_RECORD || path->origin == FROM_ENTRY;
+    condition->negated = take(scanner, "!=");
+    if (condition->negated || take(scanner, "=="))
+        return read_patterns(scanner, &condition->patterns) ? condition : NULL;
+    return at_end(scanner, "== or !=") ? condition : NULL;
+}
+
+static bool read_parts(struct scanner *scanner, struct text_part **link)
+{
+    for (;; link = &(*link)->next) {
+        *link = NEW(scanner, struct text_part);
+        (*link)->text = take_until(scanner, "\"{");
+        if (!take_adjacent(scanner, "{"))
+            return take_adjacent(scanner, "\"") || expected(scanner, "a closing quote");
+        (*link)->path = read_path(scanner);
+        if (!(*link)->path)
+            return false;
+        if (!take(scanner, "}"))
+            return expected(scanner, "'}'");
+    }
+}
+
+struct text_rule *grammar_text(struct scanner *scanner)
+{
+    struct text_rule *rule = NEW(scanner, struct text_rule);
+    rule->place = scanner->place;
+    if (take(scanner, "\""))
+        return read_parts(scanner, &rule->parts) && at_end(scanner, "nothing more") ? rule : NULL;
+    if (next_is_one_of(scanner, "{")) {
+        expected(scanner, "double quotes around composed text");
+        return NULL;
+    }
+    rule->path = read_path(scanner);
+    if (!rule->path || (take_word(scanner, "after") && !take_quoted(scanner, &rule->after)))
+        return NULL;
+    return at_end(scanner, "'after \"TEXT\"' or nothing more") ? rule : NULL;
+}
+
+static bool read_type(struct scanner *scanner, struct conversion *conversion)
+{
+    if (take_word(scanner, "string"))
+        conversion->type = AS_STRING;
+    else if (take_word(scanner, "number"))
+        conversion->type = AS_NUMBER;
+    else if (take_word(scanner, "time"))
+        conversion->type = AS_TIME;
+    return conversion->type != AS_IS || expected(scanner, "string, number or time");
+}
+
+static bool read_number(struct scanner *scanner, double *number)
+{
+    skip_spaces(scanner);
+    struct slice before = scanner->rest;
+    if (number_parse_double(take_until(scanner, " \t"), number))
+        return true;
+    scanner->rest = before;
+    return expected(scanner, "a number");
+}
+
+static bool read_decimals(struct scanner *scanner, int *decimals)
+{
+    double number;
+    if (!read_number(scanner, &number))
+        return false;
+    *decimals = (int)MIN(MAX(number, 0), ROUND_DECIMALS_MAX);
+    return *decimals == number ||
+           error_at(scanner->error, scanner->place.line,
+                    "round takes a whole number of decimals, from 0 to %d", ROUND_DECIMALS_MAX);
+}
+
+bool grammar_field(struct scanner *scanner, struct field_rule *rule)
+{
+    struct conversion *conversion = &rule->conversion;
+    rule->place = scanner->place;
+    rule->path = read_path(scanner);
+    if (!rule->path || (take_word(scanner, "as") && !read_type(scanner, conversion)))
+        return false;
+    if (conversion->type == AS_TIME)
+        return at_end(scanner, "nothing more, as a time's unit is recognised,");
+    conversion->scales = take(scanner, "*");
+    if (conversion->scales && !read_number(scanner, &conversion->factor))
+        return false;
+    conversion->rounds = take_word(scanner, "round");
+    if (conversion->rounds && !read_decimals(scanner, &conversion->decimals))
+        return false;
+    return at_end(scanner, "'as TYPE', '* FACTOR' or 'round DECIMALS', in that order,");
+}

@@ -1,0 +1,157 @@
+/* JSON through jansson. A first pass measures the text, so that a message past the limits is
+ * refused before anything is allocated, and respells the numbers that jansson would refuse. */
+#include "parser.h"
+
+#include <ctype.h>
+#include <jansson.h>
+
+#include "tickfan/base/number.h"
+
+/* Roughly what jansson and the tree take together. */
+enum {
+    CONTAINER_COST = 256,
+    VALUE_COST = 96,
+};
+
+struct survey {
+    struct slice rest;
+    const char *copied; /* the text before this has gone to `out` */
+    struct buf *out;
+    size_t depth;
+    size_t cost;
+};
+
+static size_t string_length(struct slice text)
+{
+    size_t i = 1;
+    while (i < text.len && text.ptr[i] != '"')
+        i += text.ptr[i] == '\\' ? 2 : 1;
+    return MIN(i + 1, text.len);
+}
+
+static size_t word_length(struct slice text)
+{
+    size_t i = 0;
+    while (i < text.len && (isalnum((unsigned char)text.ptr[i]) || text.ptr[i] == '-' ||
+                            text.ptr[i] == '+' || text.ptr[i] == '.'))
+        i++;
+    return i;
+}
+
+static bool is_huge_integer(struct slice digits)
+{
+    for (size_t i = 0; i < digits.len; i++) {
+        if (!isdigit((unsigned char)digits.ptr[i]))
+            return false;
+    }
+    uint64_t value;
+    return digits.len > 18 && (!number_parse_uint(digits, &value) || value > INT64_MAX);
+}
+
+/* An integer past 2^63 becomes a string, as it would in a frame. Python writes NaN and Infinity. */
+static void respell(struct survey *survey, struct slice word)
+{
+    struct slice magnitude = slice_skip(word, word.ptr[0] == '-');
+    bool huge = is_huge_integer(magnitude);
+    if (!huge && !slice_is(magnitude, "NaN") && !slice_is(magnitude, "Infinity"))
+        return;
+    buf_add(survey->out, (struct slice){survey->copied, (size_t)(word.ptr - survey->copied)});
+    if (huge)
+        buf_printf(survey->out, "\"%.*s\"", SLICE_ARG(word));
+    else
+        buf_add_text(survey->out, "null");
+    survey->copied = word.ptr + word.len;
+}
+
+/* Returns the length of the token. */
+static size_t survey_token(struct survey *survey)
+{
+    char first = survey->rest.ptr[0];
+    if (first == '"')
+        return string_length(survey->rest);
+    size_t length = word_length(survey->rest);
+    if (length) {
+        respell(survey, (struct slice){survey->rest.ptr, length});
+        return length;
+    }
+    if (first == '{' || first == '[') {
+        survey->depth++;
+        survey->cost += CONTAINER_COST;
+    } else if ((first == '}' || first == ']') && survey->depth) {
+        survey->depth--;
+    } else if (first == ',' || first == ':') {
+        survey->cost += VALUE_COST;
+    }
+    return 1;
+}
+
+static bool prepare(struct parser *parser, struct slice *text)
+{
+    struct survey survey = {*text, text->ptr, &parser->text};
+    parser->text.len = 0;
+    while (survey.rest.len) {
+        survey.rest = slice_skip(survey.rest, survey_token(&survey));
+        if (survey.depth > MESSAGE_DEPTH_MAX)
+            return parser_fail(parser, SKIP_TOO_DEEP, SLICE(""));
+        if (survey.cost > MESSAGE_MEMORY_MAX)
+            return parser_fail(parser, SKIP_TOO_LARGE, SLICE("too many values"));
+    }
+    if (parser->text.len) {
+        buf_add(&parser->text, slice_skip(*text, (size_t)(survey.copied - text->ptr)));
+        *text = buf_slice(&parser->text);
+    }
+    return true;
+}
+
+static struct value copy_scalar(struct arena *tree, const json_t *json)
+{
+    if (json_is_string(json)) {
+        struct slice text = {json_string_value(json), json_string_length(json)};
+        return (struct value){VALUE_STRING, .text = arena_copy(tree, text)};
+    }
+    if (json_is_integer(json))
+        return (struct value){VALUE_INT, .integer = json_integer_value(json)};
+    if (json_is_real(json))
+        return (struct value){VALUE_DOUBLE, .real = json_real_value(json)};
+    if (json_is_boolean(json))
+        return (struct value){VALUE_BOOL, .boolean = json_is_true(json)};
+    return (struct value){VALUE_GONE};
+}
+
+static void copy(struct arena *tree, json_t *json, struct node *node)
+{
+    if (!json_is_array(json) && !json_is_object(json)) {
+        node->value = copy_scalar(tree, json);
+        return;
+    }
+    node->kind = json_is_array(json) ? NODE_ARRAY : NODE_OBJECT;
+    node->count = json_is_array(json) ? json_array_size(json) : json_object_size(json);
+    node->children = arena_zalloc(tree, node->count, sizeof *node->children);
+    for (size_t i = 0; i < json_array_size(json); i++)
+        copy(tree, json_array_get(json, i), &node->children[i]);
+    struct node *child = node->children;
+    for (void *at = json_object_iter(json); at; at = json_object_iter_next(json, at), child++) {
+        child->name = arena_copy(tree, slice_of(json_object_iter_key(at)));
+        copy(tree, json_object_iter_value(at), child);
+    }
+}
+
+bool json_parse(struct parser *parser, struct slice bytes, struct node *root)
+{
+    if (is_confluent_frame(bytes))
+        bytes = slice_skip(bytes, CONFLUENT_HEADER_BYTES);
+    if (slice_starts_with(bytes, SLICE("\xef\xbb\xbf")))
+        bytes = slice_skip(bytes, 3);
+    if (bytes.len == 0)
+        return parser_fail(parser, SKIP_BAD_JSON, SLICE("the message is empty"));
+    if (!prepare(parser, &bytes))
+        return false;
+    json_error_t error;
+    json_t *json = json_loadb(bytes.ptr, bytes.len, JSON_DECODE_ANY | JSON_ALLOW_NUL, &error);
+    if (!json)
+        return parser_fail(parser, SKIP_BAD_JSON, arena_copy(&parser->tree, slice_of(error.text)));
+    *root = (struct node){0};
+    copy(&parser->tree, json, root);
+    json_decref(json);
+    return true;
+}

@@ -1,0 +1,36 @@
+/* Paths, conditions and composed text, worked out for one record of one message. */
+#pragma once
+
+#include "rules.h"
+
+struct memo {
+    bool known;
+    struct node *node;
+};
+
+struct lookup {
+    struct node *top;
+    struct node *record; /* NULL while the message as a whole is judged */
+    struct node key;     /* these three are implied where there is none */
+    struct node channel;
+    struct node entry;
+    struct memo *memos; /* a path from the top is followed once, not once per record */
+    struct arena *arena;
+    struct node *found; /* what a `*` has collected so far */
+    size_t found_count;
+    size_t found_capacity;
+    struct buf number_text;
+    struct buf composed;
+};
+
+/* NULL if nothing is there. */
+struct node *lookup_path(struct lookup *lookup, const struct path *path);
+/* What `records` names. Arrays that a `*` leads to are joined into one. */
+struct node *lookup_records(struct lookup *lookup, const struct path *path);
+bool lookup_holds(struct lookup *lookup, const struct condition *condition);
+/* Empty if a part is missing. `*source` is the node of a rule that is a path and nothing more. */
+struct slice lookup_text(struct lookup *lookup, const struct text_rule *rule,
+                         const struct node **source);
+/* Marks the implied zeros at and below `path` as unchanged. */
+void lookup_mark_sparse(struct lookup *lookup, const struct path *path);
+void lookup_fini(struct lookup *lookup);

@@ -1,0 +1,261 @@
+/* Reads each line into the mapping, then checks that the lines agree. */
+#include "message_type.h"
+
+#include <stdlib.h>
+
+#include "tickfan/base/text.h"
+
+#define FIELD_PREFIX "field."
+
+struct compiler {
+    struct mapping *mapping;
+    const struct mapping_line *lines;
+    size_t count;
+    struct error *error;
+};
+
+static const struct mapping_line *find_line(const struct compiler *compiler, const char *key)
+{
+    for (size_t i = 0; i < compiler->count; i++) {
+        if (strcmp(compiler->lines[i].key, key) == 0)
+            return &compiler->lines[i];
+    }
+    return NULL;
+}
+
+static bool read_format(struct scanner *scanner)
+{
+    scanner->mapping->is_json = slice_is_nocase(scanner->rest, "json");
+    return scanner->mapping->is_json || slice_is_nocase(scanner->rest, "protobuf") ||
+           error_at(scanner->error, scanner->place.line, "format must be protobuf or json");
+}
+
+static bool read_update(struct scanner *scanner)
+{
+    static const char *const modes[] = {
+        [UPDATE_MERGE] = "merge", [UPDATE_REPLACE] = "replace", [UPDATE_SNAPSHOT] = "snapshot"};
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        if (slice_is_nocase(scanner->rest, modes[i])) {
+            scanner->mapping->update = (enum update_mode)i;
+            return true;
+        }
+    }
+    return error_at(scanner->error, scanner->place.line,
+                    "update must be merge, replace or snapshot");
+}
+
+static bool read_records(struct scanner *scanner)
+{
+    struct mapping *mapping = scanner->mapping;
+    mapping->records_place = scanner->place;
+    mapping->records_none = slice_is_nocase(scanner->rest, "none");
+    if (!mapping->records_none)
+        mapping->records = grammar_records(scanner);
+    return mapping->records_none || mapping->records;
+}
+
+static bool append_condition(struct scanner *scanner, struct condition **link)
+{
+    while (*link)
+        link = &(*link)->next;
+    *link = grammar_condition(scanner);
+    return *link != NULL;
+}
+
+static bool read_text(struct scanner *scanner, struct text_rule **rule)
+{
+    *rule = grammar_text(scanner);
+    return *rule != NULL;
+}
+
+static bool read_sparse(struct scanner *scanner)
+{
+    struct mapping *mapping = scanner->mapping;
+    /* Also the fields of the envelope, which a field line can name. */
+    if (slice_is(scanner->rest, "*"))
+        scanner->rest = SLICE("*, /");
+    mapping->sparse_place = scanner->place;
+    mapping->sparse = grammar_paths(scanner);
+    return mapping->sparse != NULL;
+}
+
+static bool read_order_by(struct scanner *scanner)
+{
+    struct mapping *mapping = scanner->mapping;
+    mapping->order_by = arena_zalloc(&mapping->arena, 1, sizeof *mapping->order_by);
+    const struct conversion *conversion = &mapping->order_by->conversion;
+    if (!grammar_field(scanner, mapping->order_by))
+        return false;
+    return (conversion->type != AS_STRING && !conversion->scales && !conversion->rounds) ||
+           error_at(scanner->error, scanner->place.line,
+                    "order_by takes the path of a time or a counter");
+}
+
+static bool read_field(struct scanner *scanner, struct slice name)
+{
+    struct mapping *mapping = scanner->mapping;
+    if (name.len == 0 || name.len > FIELD_NAME_BYTES_MAX || !text_is_utf8(name) ||
+        memchr(name.ptr, ',', name.len))
+        return error_at(scanner->error, scanner->place.line,
+                        "a field's name is 1 to %d bytes of UTF-8, without commas",
+                        FIELD_NAME_BYTES_MAX);
+    if (mapping->field_count == RECORD_FIELDS_MAX)
+        return error_at(scanner->error, scanner->place.line, "a source has at most %d fields",
+                        RECORD_FIELDS_MAX);
+    struct field_rule *rule = &mapping->fields[mapping->field_count++];
+    rule->name = arena_copy(&mapping->arena, name);
+    return grammar_field(scanner, rule);
+}
+
+static bool read_value(struct scanner *scanner, struct slice key)
+{
+    struct mapping *mapping = scanner->mapping;
+    if (slice_starts_with(key, SLICE(FIELD_PREFIX)))
+        return read_field(scanner, slice_skip(key, strlen(FIELD_PREFIX)));
+    if (slice_is(key, "format"))
+        return read_format(scanner);
+    if (slice_is(key, "update"))
+        return read_update(scanner);
+    if (slice_is(key, "records"))
+        return read_records(scanner);
+    if (slice_is(key, "where"))
+        return append_condition(scanner, &mapping->where);
+    if (slice_is(key, "remove_when"))
+        return append_condition(scanner, &mapping->remove_when);
+    if (slice_is(key, "key"))
+        return read_text(scanner, &mapping->key);
+    if (slice_is(key, "owner"))
+        return read_text(scanner, &mapping->owner);
+    if (slice_is(key, "scope"))
+        return read_text(scanner, &mapping->scope);
+    if (slice_is(key, "event_id"))
+        return read_text(scanner, &mapping->event_id);
+    if (slice_is(key, "sparse"))
+        return read_sparse(scanner);
+    if (slice_is(key, "order_by"))
+        return read_order_by(scanner);
+    return slice_is(key, "schema") || slice_is(key, "message") ||
+           error_at(scanner->error, scanner->place.line, "%.*s is not a mapping key",
+                    SLICE_ARG(key));
+}
+
+static bool read_line(const struct compiler *compiler, const struct mapping_line *line)
+{
+    struct slice value = slice_trim(slice_of(line->value));
+    if (strcmp(line->key, "where") != 0 && find_line(compiler, line->key) != line)
+        return error_at(compiler->error, line->line, "%s is given twice", line->key);
+    if (value.len == 0)
+        return error_at(compiler->error, line->line, "%s needs a value", line->key);
+    if (value.len > MAPPING_LINE_BYTES_MAX)
+        return error_at(compiler->error, line->line, "the line is longer than 64 KB");
+    struct buf text = {0};
+    buf_printf(&text, "%s = %.*s", line->key, SLICE_ARG(value));
+    struct place place = {line->line, arena_copy(&compiler->mapping->arena, buf_slice(&text))};
+    buf_fini(&text);
+    struct scanner scanner = {compiler->mapping, place, value, compiler->error};
+    return read_value(&scanner, slice_of(line->key));
+}
+
+static void default_key(const struct compiler *compiler, enum stream_kind kind)
+{
+    struct mapping *mapping = compiler->mapping;
+    const struct mapping_line *schema = find_line(compiler, "schema");
+    struct place place = {schema ? schema->line : 0, SLICE("key = symbol, the default")};
+    struct scanner scanner = {mapping, place, SLICE("symbol"), compiler->error};
+    mapping->key = grammar_text(&scanner);
+    mapping->key_optional = kind == STREAM_LOG;
+}
+
+static bool refuse(const struct compiler *compiler, const char *key, const char *why)
+{
+    const struct mapping_line *line = find_line(compiler, key);
+    return !line || error_at(compiler->error, line->line, "%s %s", key, why);
+}
+
+static bool lines_agree(const struct compiler *compiler)
+{
+    const struct mapping *mapping = compiler->mapping;
+    const char *for_protobuf = "is for protobuf, and this source has format = json";
+    if (mapping->is_json &&
+        !(refuse(compiler, "schema", for_protobuf) && refuse(compiler, "message", for_protobuf) &&
+          refuse(compiler, "sparse", for_protobuf)))
+        return false;
+    if (mapping->records_none && mapping->uses_entry)
+        return refuse(compiler, "records", "= none leaves no map for $entry");
+    return mapping->update == UPDATE_SNAPSHOT ||
+           refuse(compiler, "scope", "needs update = snapshot");
+}
+
+static bool compile(const struct compiler *compiler, enum stream_kind kind,
+                    const struct slice *schema)
+{
+    struct mapping *mapping = compiler->mapping;
+    for (size_t i = 0; i < compiler->count; i++) {
+        if (!read_line(compiler, &compiler->lines[i]))
+            return false;
+    }
+    if (!mapping->key)
+        default_key(compiler, kind);
+    if (!lines_agree(compiler))
+        return false;
+    return mapping->is_json ||
+           (message_type_choose(mapping, find_line(compiler, "schema"),
+                                find_line(compiler, "message"), schema, compiler->error) &&
+            shape_check(mapping, compiler->error));
+}
+
+static struct mapping *create(const struct mapping_line *lines, size_t count, enum stream_kind kind,
+                              const struct slice *schema, struct error *error)
+{
+    struct compiler compiler = {mem_zalloc(1, sizeof(struct mapping)), lines, count, error};
+    if (compile(&compiler, kind, schema))
+        return compiler.mapping;
+    mapping_destroy(compiler.mapping);
+    return NULL;
+}
+
+struct mapping *mapping_compile(const struct mapping_line *lines, size_t count,
+                                enum stream_kind kind, struct error *error)
+{
+    return create(lines, count, kind, NULL, error);
+}
+
+struct mapping *mapping_compile_with_schema(const struct mapping_line *lines, size_t count,
+                                            enum stream_kind kind, struct slice schema,
+                                            struct error *error)
+{
+    return create(lines, count, kind, &schema, error);
+}
+
+void mapping_destroy(struct mapping *mapping)
+{
+    if (!mapping)
+        return;
+    schema_fini(&mapping->schema);
+    arena_fini(&mapping->arena);
+    free(mapping);
+}
+
+enum update_mode mapping_update_mode(const struct mapping *mapping)
+{
+    return mapping->update;
+}
+
+bool mapping_has_owner(const struct mapping *mapping)
+{
+    return mapping->owner != NULL;
+}
+
+bool mapping_is_json(const struct mapping *mapping)
+{
+    return mapping->is_json;
+}
+
+bool mapping_may_yield(const struct mapping *mapping, const char *field)
+{
+    for (size_t i = 0; i < mapping->field_count; i++) {
+        if (slice_is(mapping->fields[i].name, field))
+            return true;
+    }
+    return mapping->field_count == 0;
+}

@@ -1,0 +1,49 @@
+/* A parsed message. Protobuf and JSON both become this tree, so one mapping serves both. */
+#pragma once
+
+#include "tickfan/base/arena.h"
+#include "tickfan/store/value.h"
+
+enum node_kind {
+    NODE_SCALAR, /* VALUE_GONE is JSON's null */
+    NODE_ENUM,   /* the value is its name, or its number if the schema has no name for it */
+    NODE_ARRAY,
+    NODE_OBJECT,
+    NODE_MAP, /* of protobuf: an object whose names are data */
+};
+
+struct node {
+    struct slice name;
+    uint8_t kind;
+    bool implied;   /* a protobuf zero that was not on the wire */
+    bool unchanged; /* implied, and named by `sparse` */
+    int32_t enum_number;
+    union {
+        struct value value;
+        struct {
+            struct node *children;
+            size_t count;
+        };
+    };
+};
+
+static inline bool node_is_scalar(const struct node *node)
+{
+    return node->kind <= NODE_ENUM;
+}
+
+static inline bool node_is_null(const struct node *node)
+{
+    return node_is_scalar(node) && node->value.type == VALUE_GONE;
+}
+
+/* False for NULL, for null and for what was not on the wire. */
+static inline bool node_is_present(const struct node *node)
+{
+    return node && !node->implied && !node_is_null(node);
+}
+
+/* The last member of that name, or NULL. */
+struct node *node_member(const struct node *object, struct slice name);
+/* A scalar as text, without quotes. A number is written to `scratch`, replacing what it held. */
+struct slice value_text(const struct value *value, struct buf *scratch);

@@ -1,0 +1,283 @@
+/* protobuf-c unpacks one level of a message at a time, into an arena for that depth. The values
+ * move to the tree, and the arena is free for the next message of that depth. */
+#include "parser.h"
+
+#include <openssl/evp.h>
+
+struct level {
+    struct parser *parser;
+    unsigned depth;
+    bool exhausted;
+};
+
+static bool read_message(struct parser *parser, unsigned depth, const struct schema_type *type,
+                         struct slice bytes, struct node *node);
+
+static void *level_alloc(void *context, size_t size)
+{
+    struct level *level = context;
+    struct parser *parser = level->parser;
+    if (parser->tree.total + parser->level_bytes + size > MESSAGE_MEMORY_MAX) {
+        level->exhausted = true;
+        return NULL;
+    }
+    struct arena *arena = &parser->levels[level->depth];
+    size_t before = arena->total;
+    void *memory = arena_alloc(arena, size);
+    parser->level_bytes += arena->total - before;
+    return memory;
+}
+
+static void level_free(void *context, void *memory)
+{
+    (void)context;
+    (void)memory;
+}
+
+static struct slice bytes_of(const ProtobufCBinaryData *bytes)
+{
+    return (struct slice){(const char *)bytes->data, bytes->len};
+}
+
+static struct slice to_base64(struct arena *arena, const ProtobufCBinaryData *bytes)
+{
+    unsigned char *text = arena_alloc(arena, bytes->len / 3 * 4 + 5);
+    int length = EVP_EncodeBlock(text, bytes->data, (int)bytes->len);
+    return (struct slice){(const char *)text, (size_t)length};
+}
+
+static struct value enum_name(const struct schema_type *type, int32_t number)
+{
+    for (size_t i = 0; i < type->value_count; i++) {
+        if (type->values[i].number == number)
+            return (struct value){VALUE_STRING, .text = type->values[i].name};
+    }
+    return (struct value){VALUE_INT, .integer = number};
+}
+
+static struct value read_scalar(struct arena *tree, const struct schema_field *field,
+                                const struct slot *slot)
+{
+    switch (field->type) {
+    case TYPE_DOUBLE:
+        return (struct value){VALUE_DOUBLE, .real = slot->real};
+    case TYPE_FLOAT:
+        return (struct value){VALUE_FLOAT, .single = slot->single};
+    case TYPE_INT64:
+    case TYPE_SINT64:
+    case TYPE_SFIXED64:
+        return (struct value){VALUE_INT, .integer = slot->i64};
+    case TYPE_UINT64:
+    case TYPE_FIXED64:
+        return (struct value){VALUE_UINT, .natural = slot->u64};
+    case TYPE_UINT32:
+    case TYPE_FIXED32:
+        return (struct value){VALUE_INT, .integer = slot->u32};
+    case TYPE_BOOL:
+        return (struct value){VALUE_BOOL, .boolean = slot->u64 != 0};
+    case TYPE_STRING:
+        return (struct value){VALUE_STRING, .text = arena_copy(tree, bytes_of(&slot->bytes))};
+    case TYPE_BYTES:
+        return (struct value){VALUE_STRING, .text = to_base64(tree, &slot->bytes)};
+    case TYPE_ENUM:
+        return enum_name(field->inner, slot->i32);
+    default:
+        return (struct value){VALUE_INT, .integer = slot->i32};
+    }
+}
+
+static bool read_single(const struct level *level, const struct schema_field *field,
+                        const struct slot *slot, struct node *node)
+{
+    if (field->type == TYPE_MESSAGE)
+        return read_message(level->parser, level->depth + 1, field->inner, bytes_of(&slot->bytes),
+                            node);
+    node->kind = field->type == TYPE_ENUM ? NODE_ENUM : NODE_SCALAR;
+    node->enum_number = slot->i32;
+    node->value = read_scalar(&level->parser->tree, field, slot);
+    return true;
+}
+
+static size_t element_size(ProtobufCType type)
+{
+    switch (type) {
+    case PROTOBUF_C_TYPE_BYTES:
+        return sizeof(ProtobufCBinaryData);
+    case PROTOBUF_C_TYPE_DOUBLE:
+    case PROTOBUF_C_TYPE_INT64:
+    case PROTOBUF_C_TYPE_UINT64:
+    case PROTOBUF_C_TYPE_SINT64:
+    case PROTOBUF_C_TYPE_FIXED64:
+    case PROTOBUF_C_TYPE_SFIXED64:
+        return sizeof(uint64_t);
+    default:
+        return sizeof(uint32_t);
+    }
+}
+
+/* Turns a map's {key, value} message into the value, named by the key. */
+static void fold_entry(struct parser *parser, struct node *entry)
+{
+    struct slice name = value_text(&entry->children[0].value, &parser->text);
+    *entry = entry->children[1];
+    entry->name = arena_copy(&parser->tree, name);
+    entry->implied = false;
+}
+
+static bool read_list(const struct level *level, const struct schema_field *field, size_t size,
+                      const struct slot *slot, struct node *node)
+{
+    node->kind = field_is_map(field) ? NODE_MAP : NODE_ARRAY;
+    node->count = slot->count;
+    node->children = parser_nodes(level->parser, slot->count);
+    if (!node->children)
+        return false;
+    for (size_t i = 0; i < slot->count; i++) {
+        struct slot element = {0};
+        memcpy(&element, (const char *)slot->elements + i * size, size);
+        node->children[i] = (struct node){0};
+        if (!read_single(level, field, &element, &node->children[i]))
+            return false;
+        if (node->kind == NODE_MAP)
+            fold_entry(level->parser, &node->children[i]);
+    }
+    return true;
+}
+
+/* Protobuf defines the merging of a message's pieces as parsing them end to end. */
+static bool read_pieces(struct level *level, const struct schema_field *field,
+                        const struct slot *slot, struct node *node)
+{
+    const ProtobufCBinaryData *pieces = slot->elements;
+    if (slot->count == 1)
+        return read_single(level, field, &(struct slot){.bytes = pieces[0]}, node);
+    size_t size = 0;
+    for (size_t i = 0; i < slot->count; i++)
+        size += pieces[i].len;
+    struct slot whole = {.bytes = {0, level_alloc(level, size)}};
+    if (!whole.bytes.data)
+        return parser_fail(level->parser, SKIP_TOO_LARGE, SLICE("too many values"));
+    for (size_t i = 0; i < slot->count; i++) {
+        if (pieces[i].len)
+            memcpy(whole.bytes.data + whole.bytes.len, pieces[i].data, pieces[i].len);
+        whole.bytes.len += pieces[i].len;
+    }
+    return read_single(level, field, &whole, node);
+}
+
+static bool is_on_wire(const struct schema_type *type, const struct unpacked *message, size_t index)
+{
+    const ProtobufCFieldDescriptor *field = &type->descriptor.fields[index];
+    if (field->label == PROTOBUF_C_LABEL_REPEATED)
+        return message->slots[index].count > 0;
+    uint32_t has;
+    memcpy(&has, (const char *)message + field->quantifier_offset, sizeof has);
+    return field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF ? has == field->id : has != 0;
+}
+
+static bool read_field(struct level *level, const struct schema_field *field,
+                       const ProtobufCFieldDescriptor *stored, const struct slot *slot,
+                       struct node *node)
+{
+    if (field->repeated)
+        return read_list(level, field, element_size(stored->type), slot, node);
+    if (stored->label == PROTOBUF_C_LABEL_REPEATED)
+        return read_pieces(level, field, slot, node);
+    return read_single(level, field, slot, node);
+}
+
+static bool read_fields(struct level *level, const struct schema_type *type,
+                        const struct unpacked *message, struct node *node)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < type->field_count; i++)
+        count += type->fields[i].plain || type->fields[i].repeated || is_on_wire(type, message, i);
+    node->kind = NODE_OBJECT;
+    node->count = 0;
+    node->children = parser_nodes(level->parser, count);
+    if (!node->children)
+        return false;
+    for (size_t i = 0; node->count < count; i++) {
+        const struct schema_field *field = &type->fields[i];
+        bool implied = !is_on_wire(type, message, i);
+        if (implied && !field->plain && !field->repeated)
+            continue;
+        struct node *child = &node->children[node->count++];
+        *child = (struct node){.name = field->name, .implied = implied};
+        if (!read_field(level, field, &type->descriptor.fields[i], &message->slots[i], child))
+            return false;
+    }
+    return true;
+}
+
+/* Tells a message of another type from an empty one. Below the top, a missing required field is
+ * merely absent: one faulty record must not cost the others. */
+static bool check_root(struct parser *parser, const struct schema_type *type,
+                       const struct unpacked *message)
+{
+    parser->foreign = message->base.n_unknown_fields > 0;
+    for (size_t i = 0; i < type->field_count; i++) {
+        if (parser->foreign && is_on_wire(type, message, i))
+            parser->foreign = false;
+        if (type->fields[i].required && !is_on_wire(type, message, i)) {
+            parser->text.len = 0;
+            buf_printf(&parser->text, "the required field %s is missing", type->fields[i].name.ptr);
+            return parser_fail(parser, SKIP_BAD_PROTOBUF, buf_slice(&parser->text));
+        }
+    }
+    return true;
+}
+
+static bool read_message(struct parser *parser, unsigned depth, const struct schema_type *type,
+                         struct slice bytes, struct node *node)
+{
+    if (depth == MESSAGE_DEPTH_MAX)
+        return parser_fail(parser, SKIP_TOO_DEEP, type->name);
+    struct level level = {parser, depth};
+    ProtobufCAllocator allocator = {level_alloc, level_free, &level};
+    const struct unpacked *message = (const struct unpacked *)protobuf_c_message_unpack(
+        &type->descriptor, &allocator, bytes.len, (const uint8_t *)bytes.ptr);
+    bool done = false;
+    if (!message)
+        parser_fail(parser, level.exhausted ? SKIP_TOO_LARGE : SKIP_BAD_PROTOBUF, type->name);
+    else if (depth > 0 || check_root(parser, type, message))
+        done = read_fields(&level, type, message, node);
+    parser->level_bytes -= parser->levels[depth].total;
+    arena_reset(&parser->levels[depth]);
+    return done;
+}
+
+static bool skip_varint(struct slice *bytes, uint32_t *value)
+{
+    *value = 0;
+    for (unsigned shift = 0; shift < 32 && bytes->len; shift += 7) {
+        uint8_t byte = (uint8_t)bytes->ptr[0];
+        *bytes = slice_skip(*bytes, 1);
+        *value |= (uint32_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return true;
+    }
+    return false;
+}
+
+/* After the header come a zigzag count and that many indexes, which place the message's type in
+ * the registry's copy of the schema. The user's copy may be ordered otherwise. */
+static bool strip_frame(struct slice *bytes)
+{
+    *bytes = slice_skip(*bytes, CONFLUENT_HEADER_BYTES);
+    uint32_t count;
+    uint32_t index;
+    bool sound = skip_varint(bytes, &count) && count % 2 == 0;
+    for (count /= 2; sound && count > 0; count--)
+        sound = skip_varint(bytes, &index);
+    return sound;
+}
+
+bool protobuf_parse(struct parser *parser, const struct schema_type *type, struct slice bytes,
+                    struct node *root)
+{
+    *root = (struct node){0};
+    if (is_confluent_frame(bytes) && !strip_frame(&bytes))
+        return parser_fail(parser, SKIP_BAD_PROTOBUF, SLICE("broken Schema Registry framing"));
+    return read_message(parser, 0, type, bytes, root);
+}

@@ -1,0 +1,144 @@
+/* A compiled mapping. grammar.c reads its lines, shape.c checks them against a schema, and the
+ * decoder runs them. */
+#pragma once
+
+#include "node.h"
+#include "schema.h"
+#include "tickfan/codec/mapping.h"
+
+enum {
+    MAPPING_LINE_BYTES_MAX = 64 * 1024,
+    ROUND_DECIMALS_MAX = 15,
+};
+
+struct step {
+    struct slice name;
+    bool every;   /* `*` */
+    size_t index; /* SIZE_MAX unless the name is a number */
+};
+
+enum origin {
+    FROM_RECORD,
+    FROM_TOP,
+    FROM_KEY,
+    FROM_CHANNEL,
+    FROM_ENTRY,
+};
+
+struct path {
+    enum origin origin;
+    struct step *steps;
+    size_t step_count;
+    bool collects;          /* has a `*` */
+    size_t memo;            /* FROM_TOP: where the decoder keeps the answer for this message */
+    struct path *otherwise; /* what follows `|` */
+};
+
+/* Where a rule was written, for errors and skips. */
+struct place {
+    int line;
+    struct slice text; /* "key = value" */
+};
+
+struct pattern {
+    struct slice text;
+    bool is_number;
+    long double number;
+    struct pattern *next;
+};
+
+struct condition {
+    struct place place;
+    struct path *path;
+    struct pattern *patterns; /* none: the path must be present */
+    bool negated;
+    bool per_record; /* false if the message as a whole decides it */
+    struct condition *next;
+};
+
+/* Literal text, then the value at a path if there is one. */
+struct text_part {
+    struct slice text;
+    struct path *path;
+    struct text_part *next;
+};
+
+/* Gives a key, an owner, a scope or an event id. */
+struct text_rule {
+    struct place place;
+    struct path *path; /* or else `parts` */
+    struct slice after;
+    struct text_part *parts;
+};
+
+enum conversion_type {
+    AS_IS,
+    AS_STRING,
+    AS_NUMBER,
+    AS_TIME,
+};
+
+struct conversion {
+    enum conversion_type type;
+    bool scales;
+    bool rounds;
+    double factor;
+    int decimals;
+};
+
+struct field_rule {
+    struct place place;
+    struct slice name;
+    struct path *path;
+    struct conversion conversion;
+};
+
+struct path_list {
+    struct path *path;
+    struct path_list *next;
+};
+
+struct mapping {
+    struct arena arena;
+    bool is_json;
+    struct schema schema;
+    const struct schema_type *message;
+
+    struct place records_place;
+    struct path *records; /* NULL with `none`, and with no line */
+    bool records_none;
+    struct condition *where;
+    struct condition *remove_when;
+    struct text_rule *key;
+    bool key_optional;
+    struct text_rule *owner;
+    struct text_rule *scope;
+    struct text_rule *event_id;
+    struct field_rule *order_by;
+    struct field_rule fields[RECORD_FIELDS_MAX];
+    size_t field_count;
+    enum update_mode update;
+    struct place sparse_place;
+    struct path_list *sparse;
+
+    bool uses_entry;
+    size_t memo_count;
+};
+
+/* One line's value, as it is read. */
+struct scanner {
+    struct mapping *mapping;
+    struct place place;
+    struct slice rest;
+    struct error *error;
+};
+
+/* Each reads the rest of the line. Failure is NULL or false, with the error set. */
+struct path *grammar_records(struct scanner *scanner);
+struct path_list *grammar_paths(struct scanner *scanner);
+struct condition *grammar_condition(struct scanner *scanner);
+struct text_rule *grammar_text(struct scanner *scanner);
+MUST_USE bool grammar_field(struct scanner *scanner, struct field_rule *rule);
+
+/* Checks every path against `mapping->message`. */
+MUST_USE bool shape_check(struct mapping *mapping, struct error *error);

@@ -1,0 +1,52 @@
+/* The state of a decoder. decoder.c finds the records of a message, and fields.c fills them. */
+#pragma once
+
+#include "lookup.h"
+#include "parser.h"
+#include "tickfan/base/map.h"
+
+struct field_name {
+    struct slice text;
+    unsigned index;
+};
+
+/* The names met in messages, when the mapping has no field lines. */
+struct field_names {
+    struct map by_text;
+    struct field_name all[STREAM_FIELDS_MAX];
+    unsigned count;
+    bool any_nested;
+    struct arena arena;
+    struct buf prefix; /* the names that lead to the node at hand */
+};
+
+struct decoder {
+    const struct mapping *mapping;
+    struct parser parser;
+    struct lookup lookup;
+    struct field_names names;
+    struct arena arena;  /* holds what the result points to */
+    size_t wasted_bytes; /* written for values that were then left out */
+    struct buf array_text;
+    struct buf scalar_text;
+
+    size_t position; /* of the record at hand, from 1; 0 for the message */
+    const struct node *key_node;
+    const struct node *owner_node;
+    struct record_field fields[RECORD_FIELDS_MAX];
+    size_t field_count;
+
+    struct decoded result;
+    struct record *records;
+    size_t record_capacity;
+    struct skip *skips;
+    size_t skip_capacity;
+    struct record_scope *scopes;
+    size_t scope_capacity;
+    struct map scopes_seen;
+};
+
+/* Notes a skip at the record at hand, and returns false. */
+bool decoder_skip(struct decoder *decoder, enum skip_reason reason, struct slice subject);
+/* Gives `record` the fields of `decoder->lookup.record`. */
+void fields_fill(struct decoder *decoder, struct record *record);

@@ -1,0 +1,159 @@
+#include "schema.h"
+
+#include <stdlib.h>
+
+enum {
+    FIELD_NUMBER_MAX = (1 << 29) - 1,
+    TYPE_FIELDS_MAX = 4096,
+};
+
+/* Strings are read as bytes, because protobuf-c cuts a string at its first NUL. Messages are too,
+ * because it would follow them to any depth; protobuf.c unpacks one level at a time. */
+static const ProtobufCType stored_as[] = {
+    [TYPE_DOUBLE] = PROTOBUF_C_TYPE_DOUBLE,     [TYPE_FLOAT] = PROTOBUF_C_TYPE_FLOAT,
+    [TYPE_INT64] = PROTOBUF_C_TYPE_INT64,       [TYPE_UINT64] = PROTOBUF_C_TYPE_UINT64,
+    [TYPE_INT32] = PROTOBUF_C_TYPE_INT32,       [TYPE_FIXED64] = PROTOBUF_C_TYPE_FIXED64,
+    [TYPE_FIXED32] = PROTOBUF_C_TYPE_FIXED32,   [TYPE_BOOL] = PROTOBUF_C_TYPE_UINT64,
+    [TYPE_STRING] = PROTOBUF_C_TYPE_BYTES,      [TYPE_MESSAGE] = PROTOBUF_C_TYPE_BYTES,
+    [TYPE_BYTES] = PROTOBUF_C_TYPE_BYTES,       [TYPE_UINT32] = PROTOBUF_C_TYPE_UINT32,
+    [TYPE_ENUM] = PROTOBUF_C_TYPE_INT32,        [TYPE_SFIXED32] = PROTOBUF_C_TYPE_SFIXED32,
+    [TYPE_SFIXED64] = PROTOBUF_C_TYPE_SFIXED64, [TYPE_SINT32] = PROTOBUF_C_TYPE_SINT32,
+    [TYPE_SINT64] = PROTOBUF_C_TYPE_SINT64,
+};
+
+struct schema_type *schema_add(struct schema *schema, struct slice name)
+{
+    schema->types =
+        mem_grow(schema->types, schema->count, &schema->capacity, sizeof *schema->types);
+    struct schema_type *type = &schema->types[schema->count++];
+    *type = (struct schema_type){.name = arena_copy(&schema->arena, name)};
+    return type;
+}
+
+const struct schema_type *schema_find(const struct schema *schema, struct slice name)
+{
+    /* A type begins with its name. */
+    return bsearch(&name, schema->types, schema->count, sizeof *schema->types, slice_order);
+}
+
+void schema_fini(struct schema *schema)
+{
+    free(schema->types);
+    arena_fini(&schema->arena);
+}
+
+static int by_number(const void *a, const void *b)
+{
+    const struct schema_field *left = a;
+    const struct schema_field *right = b;
+    return (left->number > right->number) - (left->number < right->number);
+}
+
+static bool fields_are_sound(const struct schema_type *type)
+{
+    uint32_t previous = 0;
+    for (size_t i = 0; i < type->field_count; i++) {
+        const struct schema_field *field = &type->fields[i];
+        if (field->number <= previous || field->number > FIELD_NUMBER_MAX ||
+            field->type < TYPE_DOUBLE || field->type > TYPE_SINT64 ||
+            (field->oneof && field->repeated) || (type->is_map_entry && field->repeated))
+            return false;
+        previous = field->number;
+    }
+    return !type->is_map_entry || (type->field_count == 2 && type->fields[0].type != TYPE_MESSAGE);
+}
+
+static bool resolve(const struct schema *schema, struct schema_field *field, struct error *error)
+{
+    if (field->type != TYPE_MESSAGE && field->type != TYPE_ENUM)
+        return true;
+    field->inner = schema_find(schema, field->type_name);
+    if (field->inner && field->inner->is_enum == (field->type == TYPE_ENUM))
+        return true;
+    return error_set(error, "it lacks the type %.*s; run protoc with --include_imports",
+                     SLICE_ARG(field->type_name));
+}
+
+static unsigned slot_offset(size_t index)
+{
+    return (unsigned)(offsetof(struct unpacked, slots) + index * sizeof(struct slot));
+}
+
+/* The members of a oneof share the `has` of the first. */
+static size_t presence_slot(const struct schema_type *type, size_t index)
+{
+    uint32_t oneof = type->fields[index].oneof;
+    size_t first = oneof ? 0 : index;
+    while (type->fields[first].oneof != oneof)
+        first++;
+    return first;
+}
+
+static ProtobufCFieldDescriptor describe_field(const struct schema_type *type, size_t index)
+{
+    const struct schema_field *field = &type->fields[index];
+    /* A single message may come in several pieces, which add up. */
+    bool many = field->repeated || (field->type == TYPE_MESSAGE && !field->oneof);
+    return (ProtobufCFieldDescriptor){
+        .name = field->name.ptr,
+        .id = field->number,
+        .label = many ? PROTOBUF_C_LABEL_REPEATED : PROTOBUF_C_LABEL_OPTIONAL,
+        .type = stored_as[field->type],
+        .quantifier_offset =
+            slot_offset(presence_slot(type, index)) + (unsigned)offsetof(struct slot, count),
+        .offset = slot_offset(index),
+        .flags = field->oneof ? PROTOBUF_C_FIELD_FLAG_ONEOF : 0,
+    };
+}
+
+static void describe(struct arena *arena, struct schema_type *type)
+{
+    unsigned count = (unsigned)type->field_count;
+    /* protobuf-c reads one range past the last. */
+    ProtobufCFieldDescriptor *fields = arena_zalloc(arena, count, sizeof *fields);
+    ProtobufCIntRange *ranges = arena_zalloc(arena, count + 1, sizeof *ranges);
+    unsigned range_count = 0;
+    for (unsigned i = 0; i < count; i++) {
+        fields[i] = describe_field(type, i);
+        if (i == 0 || fields[i].id != fields[i - 1].id + 1)
+            ranges[range_count++] = (ProtobufCIntRange){(int)fields[i].id, i};
+    }
+    ranges[range_count].orig_index = count;
+    type->descriptor = (ProtobufCMessageDescriptor){
+        .magic = PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+        .name = type->name.ptr,
+        .sizeof_message = slot_offset(count),
+        .n_fields = count,
+        .fields = count ? fields : NULL,
+        .n_field_ranges = range_count,
+        .field_ranges = ranges,
+    };
+}
+
+static bool link_type(struct schema *schema, struct schema_type *type, struct error *error)
+{
+    if (type->field_count > TYPE_FIELDS_MAX)
+        return error_set(error, "%s has more than %d fields", type->name.ptr, TYPE_FIELDS_MAX);
+    if (type->field_count)
+        qsort(type->fields, type->field_count, sizeof *type->fields, by_number);
+    if (!fields_are_sound(type))
+        return error_set(error, "the fields of %s are not valid", type->name.ptr);
+    for (size_t i = 0; i < type->field_count; i++) {
+        if (!resolve(schema, &type->fields[i], error))
+            return false;
+    }
+    describe(&schema->arena, type);
+    return true;
+}
+
+bool schema_link(struct schema *schema, struct error *error)
+{
+    if (schema->count == 0)
+        return error_set(error, "it holds no message types");
+    qsort(schema->types, schema->count, sizeof *schema->types, slice_order);
+    for (size_t i = 0; i < schema->count; i++) {
+        if (!link_type(schema, &schema->types[i], error))
+            return false;
+    }
+    return true;
+}

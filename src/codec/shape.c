@@ -1,0 +1,260 @@
+/* Follows each path through the schema, so that a wrong name is an error in the config and not a
+ * field that never arrives. */
+#include "rules.h"
+
+enum {
+    RECORD_SHAPES_MAX = 16
+};
+
+/* What a path has reached. */
+struct shape {
+    const struct schema_field *field; /* NULL for the message itself and for $key and its like */
+    const struct schema_type *message;
+    bool many; /* the list or map, and not one of its elements */
+};
+
+enum need {
+    NEED_ANYTHING,
+    NEED_SCALAR,
+    NEED_VALUE, /* a scalar or a list */
+    NEED_NUMBER,
+    NEED_TIME,
+};
+
+struct checker {
+    const struct mapping *mapping;
+    struct error *error;
+    struct place place;
+    struct shape records[RECORD_SHAPES_MAX]; /* one per alternative of `records` */
+    size_t record_count;
+    bool has_entries;
+    const struct pattern *patterns; /* of the condition at hand */
+};
+
+static struct shape shape_of(const struct schema_field *field, bool many)
+{
+    return (struct shape){field, field->type == TYPE_MESSAGE ? field->inner : NULL, many};
+}
+
+static struct shape element_of(const struct schema_field *field)
+{
+    return shape_of(field_is_map(field) ? &field->inner->fields[1] : field, false);
+}
+
+static const struct schema_field *find_field(const struct schema_type *type, struct slice name)
+{
+    for (size_t i = 0; i < type->field_count; i++) {
+        if (slice_equal(type->fields[i].name, name))
+            return &type->fields[i];
+    }
+    return NULL;
+}
+
+static bool fail(const struct checker *checker, const char *what)
+{
+    return error_at(checker->error, checker->place.line, "%.200s: %s", checker->place.text.ptr,
+                    what);
+}
+
+/* The message ends with the type's fields or values. */
+static bool fail_listing(const struct checker *checker, const struct schema_type *type,
+                         const char *what, struct slice name)
+{
+    struct buf text = {0};
+    buf_printf(&text, "%s %s%.*s; it has", type->name.ptr, what, SLICE_ARG(name));
+    for (size_t i = 0; i < type->field_count + type->value_count; i++) {
+        buf_add_text(&text, i ? ", " : " ");
+        buf_add(&text, type->is_enum ? type->values[i].name : type->fields[i].name);
+    }
+    fail(checker, buf_text(&text));
+    buf_fini(&text);
+    return false;
+}
+
+static bool take_step(const struct checker *checker, struct shape *shape, const struct step *step)
+{
+    if (shape->many) {
+        if (!field_is_map(shape->field) && !step->every && step->index == SIZE_MAX)
+            return fail(checker, "a repeated field must be followed by an index or *");
+        *shape = element_of(shape->field);
+        return true;
+    }
+    if (!shape->message)
+        return fail(checker, "the path goes on past a field that has no parts");
+    if (step->every) {
+        *shape = (struct shape){0};
+        return true;
+    }
+    const struct schema_field *field = find_field(shape->message, step->name);
+    if (!field)
+        return fail_listing(checker, shape->message, "has no field ", step->name);
+    *shape = shape_of(field, field->repeated);
+    return true;
+}
+
+static bool follow(const struct checker *checker, struct shape *shape, const struct path *path)
+{
+    size_t at = 0;
+    /* A record that is a bare value has the one field `value`. */
+    if (!shape->message && !shape->many && path->step_count)
+        at = slice_is(path->steps[0].name, "value");
+    for (; at < path->step_count; at++) {
+        if (!take_step(checker, shape, &path->steps[at]))
+            return false;
+    }
+    return true;
+}
+
+static bool meets(const struct checker *checker, struct shape shape, enum need need)
+{
+    if (need == NEED_SCALAR && shape.many)
+        return fail(checker, "this is a list, and one value is needed; add an index, such as .0");
+    if (need == NEED_ANYTHING || !shape.message ||
+        (need == NEED_VALUE && shape.many && !field_is_map(shape.field)) ||
+        (need == NEED_NUMBER && find_field(shape.message, SLICE("units"))) ||
+        (need == NEED_TIME && find_field(shape.message, SLICE("seconds"))))
+        return true;
+    if (shape.many && field_is_map(shape.field))
+        return fail(checker, "this is a map; add a key or *");
+    return fail_listing(checker, shape.message, "is a message, so name one of its fields",
+                        find_field(shape.message, SLICE("seconds")) ? SLICE(" or add 'as time'")
+                                                                    : SLICE(""));
+}
+
+static bool enum_has(const struct schema_type *type, const struct pattern *pattern)
+{
+    for (size_t i = 0; i < type->value_count; i++) {
+        if (slice_equal(type->values[i].name, pattern->text))
+            return true;
+    }
+    return pattern->is_number || memchr(pattern->text.ptr, '*', pattern->text.len);
+}
+
+static bool check_from(const struct checker *checker, struct shape shape, const struct path *path,
+                       enum need need)
+{
+    if (!follow(checker, &shape, path))
+        return false;
+    if (need == NEED_SCALAR && path->collects)
+        return fail(checker, "* gives a list, and one value is needed");
+    /* The elements that a `*` collects form a list, which may hold messages. */
+    if (!(need == NEED_VALUE && path->collects) && !meets(checker, shape, need))
+        return false;
+    bool is_enum = shape.field && shape.field->type == TYPE_ENUM;
+    for (const struct pattern *each = checker->patterns; is_enum && each; each = each->next) {
+        if (!enum_has(shape.field->inner, each))
+            return fail_listing(checker, shape.field->inner, "has no value ", each->text);
+    }
+    return true;
+}
+
+static bool check_alternative(const struct checker *checker, const struct path *path,
+                              enum need need)
+{
+    if (path->origin == FROM_TOP)
+        return check_from(checker, (struct shape){.message = checker->mapping->message}, path,
+                          need);
+    if (path->origin == FROM_ENTRY && !checker->has_entries)
+        return fail(checker, "$entry needs a records line that names a map");
+    if (path->origin != FROM_RECORD)
+        return true;
+    for (size_t i = 0; i < checker->record_count; i++) {
+        if (check_from(checker, checker->records[i], path, need))
+            return true;
+    }
+    return false;
+}
+
+static bool check_path(struct checker *checker, struct place place, const struct path *path,
+                       enum need need)
+{
+    checker->place = place;
+    for (; path; path = path->otherwise) {
+        if (!check_alternative(checker, path, need))
+            return false;
+    }
+    return true;
+}
+
+static bool check_records(struct checker *checker)
+{
+    struct shape top = {.message = checker->mapping->message};
+    checker->place = checker->mapping->records_place;
+    if (!checker->mapping->records)
+        checker->records[checker->record_count++] = top;
+    for (const struct path *path = checker->mapping->records; path; path = path->otherwise) {
+        struct shape shape = top;
+        if (!follow(checker, &shape, path))
+            return false;
+        if (!shape.many && !shape.message && !path->collects)
+            return fail(checker, "this is a single value, not a message, a list or a map");
+        if (checker->record_count == RECORD_SHAPES_MAX)
+            return fail(checker, "more than 16 alternatives");
+        checker->has_entries |= path->collects || (shape.many && field_is_map(shape.field));
+        checker->records[checker->record_count++] = shape.many ? element_of(shape.field) : shape;
+    }
+    return true;
+}
+
+static bool check_text(struct checker *checker, const struct text_rule *rule)
+{
+    if (!rule)
+        return true;
+    for (const struct text_part *part = rule->parts; part; part = part->next) {
+        if (!check_path(checker, rule->place, part->path, NEED_SCALAR))
+            return false;
+    }
+    return check_path(checker, rule->place, rule->path, NEED_SCALAR);
+}
+
+static bool check_conditions(struct checker *checker, const struct condition *condition)
+{
+    bool sound = true;
+    for (; sound && condition; condition = condition->next) {
+        checker->patterns = condition->path->otherwise ? NULL : condition->patterns;
+        sound = check_path(checker, condition->place, condition->path,
+                           condition->patterns ? NEED_VALUE : NEED_ANYTHING);
+    }
+    checker->patterns = NULL;
+    return sound;
+}
+
+static enum need need_of(const struct conversion *conversion)
+{
+    if (conversion->type == AS_TIME)
+        return NEED_TIME;
+    bool numeric = conversion->type == AS_NUMBER || conversion->scales || conversion->rounds;
+    return numeric ? NEED_NUMBER : NEED_VALUE;
+}
+
+static bool check_fields(struct checker *checker)
+{
+    const struct mapping *mapping = checker->mapping;
+    for (size_t i = 0; i < mapping->field_count; i++) {
+        const struct field_rule *rule = &mapping->fields[i];
+        if (!check_path(checker, rule->place, rule->path, need_of(&rule->conversion)))
+            return false;
+    }
+    for (const struct path_list *list = mapping->sparse; list; list = list->next) {
+        if (!check_path(checker, mapping->sparse_place, list->path, NEED_ANYTHING))
+            return false;
+    }
+    return !mapping->order_by ||
+           check_path(checker, mapping->order_by->place, mapping->order_by->path, NEED_TIME);
+}
+
+bool shape_check(struct mapping *mapping, struct error *error)
+{
+    struct checker checker = {mapping, error};
+    if (!check_records(&checker))
+        return false;
+    if (!check_text(&checker, mapping->key)) {
+        if (!mapping->key_optional)
+            return false;
+        mapping->key = NULL;
+    }
+    return check_conditions(&checker, mapping->where) &&
+           check_conditions(&checker, mapping->remove_when) &&
+           check_text(&checker, mapping->owner) && check_text(&checker, mapping->scope) &&
+           check_text(&checker, mapping->event_id) && check_fields(&checker);
+}
