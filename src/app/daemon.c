@@ -73,7 +73,12 @@ static struct server *create_server(struct daemon *daemon, struct error *error)
     const struct config *config = daemon->config;
     for (size_t i = 0; i < config->source_count; i++) {
         const struct source_options *source = &config->sources[i];
-        daemon->sources[i] = (struct hub_source){source->name, source->stream, source->required};
+        daemon->sources[i] = (struct hub_source){
+            .name = source->name,
+            .stream = source->stream,
+            .required = source->required,
+            .unpositioned = !source->kafka.brokers && source->redis_streams.count == 0,
+        };
     }
     const struct server_setup setup = {
         .options = &config->server,
