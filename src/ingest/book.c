@@ -1,0 +1,166 @@
+#include "book.h"
+
+#include <stdlib.h>
+
+#include "tickfan/store/value.h"
+
+void field_set_add(struct field_set *set, unsigned id)
+{
+    if (id >= 64 && !set->rest)
+        set->rest = mem_zalloc(STREAM_FIELDS_MAX / 64, sizeof *set->rest);
+    *(id < 64 ? &set->first : &set->rest[id / 64]) |= UINT64_C(1) << id % 64;
+}
+
+bool field_set_has(const struct field_set *set, unsigned id)
+{
+    uint64_t word = id < 64 ? set->first : set->rest ? set->rest[id / 64] : 0;
+    return word >> id % 64 & 1;
+}
+
+void field_set_clear(struct field_set *set)
+{
+    free(set->rest);
+    *set = (struct field_set){0};
+}
+
+void group_leave(struct map *groups, struct membership *member)
+{
+    if (!member->group)
+        return;
+    list_remove(&member->link);
+    if (list_empty(&member->group->members))
+        named_delete(groups, &member->group->named);
+    member->group = NULL;
+}
+
+void group_join(struct map *groups, struct name name, struct membership *member)
+{
+    if (!member->group || !named_is(&member->group->named, name)) {
+        group_leave(groups, member);
+        member->group = named_find(groups, name);
+    }
+    if (!member->group) {
+        member->group = named_add(groups, name, sizeof(struct group));
+        list_init(&member->group->members);
+    }
+    list_append(&member->group->members, &member->link);
+}
+
+struct claim *claim_find(const struct account *account, const struct entry *entry)
+{
+    struct claim *claim = entry ? entry->claims : NULL;
+    while (claim && claim->account != account)
+        claim = claim->next;
+    return claim;
+}
+
+struct claim *claim_open(struct account *account, struct entry *entry, struct name name)
+{
+    struct claim *claim = claim_find(account, entry);
+    if (claim)
+        return claim;
+    if (!entry)
+        entry = named_add(&account->book->entries, name, sizeof *entry);
+    claim = mem_alloc(sizeof *claim);
+    *claim = (struct claim){.entry = entry, .next = entry->claims, .account = account};
+    list_init(&claim->scope.link);
+    list_init(&claim->message_key.link);
+    entry->claims = claim;
+    return claim;
+}
+
+static void leave_ghosts(struct claim *claim)
+{
+    claim->account->ghost_count -= !list_empty(&claim->scope.link);
+    list_remove(&claim->scope.link);
+}
+
+void claim_revive(struct claim *claim)
+{
+    if (claim->alive)
+        return;
+    leave_ghosts(claim);
+    claim->alive = true;
+    claim->account->book->alive_entries += claim->entry->alive_claims++ == 0;
+}
+
+static void free_claim(struct claim *claim)
+{
+    struct entry *entry = claim->entry;
+    struct claim **link = &entry->claims;
+    while (*link != claim)
+        link = &(*link)->next;
+    *link = claim->next;
+    if (!entry->claims)
+        named_delete(&claim->account->book->entries, &entry->named);
+    field_set_clear(&claim->settled);
+    free(claim);
+}
+
+static void retire(struct claim *claim)
+{
+    struct account *account = claim->account;
+    group_leave(&account->scopes, &claim->scope);
+    group_leave(&account->message_keys, &claim->message_key);
+    claim->alive = false;
+    if (--claim->entry->alive_claims == 0) {
+        account->book->alive_entries--;
+        deadlines_remove(&account->book->deadlines, &claim->entry->check);
+    }
+}
+
+void claim_withdraw(struct claim *claim, bool leave_ghost, int64_t now_ms)
+{
+    if (claim->alive)
+        retire(claim);
+    leave_ghosts(claim);
+    if (!leave_ghost) {
+        free_claim(claim);
+        return;
+    }
+    claim->withdrawn_ms = now_ms;
+    list_append(&claim->account->ghosts, &claim->scope.link);
+    claim->account->ghost_count++;
+}
+
+bool account_forget_ghosts(struct account *account, int64_t now_ms, size_t limit)
+{
+    for (; account->ghost_count; limit--) {
+        struct claim *oldest = CONTAINER_OF(account->ghosts.next, struct claim, scope.link);
+        if (account->ghost_count <= GHOSTS_MAX &&
+            now_ms - oldest->withdrawn_ms <= account->ghost_ms)
+            return false;
+        if (limit == 0)
+            return true;
+        list_shift(&account->ghosts);
+        account->ghost_count--;
+        free_claim(oldest);
+    }
+    return false;
+}
+
+void account_init(struct account *account, struct book *book, unsigned source)
+{
+    *account = (struct account){.book = book, .source = source, .epoch = 1};
+    list_init(&account->ghosts);
+}
+
+void account_fini(struct account *account)
+{
+    named_delete_all(&account->scopes);
+    named_delete_all(&account->message_keys);
+}
+
+void book_fini(struct book *book)
+{
+    size_t position = 0;
+    for (struct entry *entry; (entry = map_next(&book->entries, &position));) {
+        for (struct claim *claim = entry->claims, *next; claim; claim = next) {
+            next = claim->next;
+            field_set_clear(&claim->settled);
+            free(claim);
+        }
+    }
+    named_delete_all(&book->entries);
+    deadlines_fini(&book->deadlines);
+}

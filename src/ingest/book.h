@@ -1,0 +1,98 @@
+/* The ledger's storage: which source has fed which record, and what is remembered about it.
+ *
+ * An entry stands for a record, and has a claim for each source that feeds it. A claim that was
+ * withdrawn may stay for a while as a ghost, so that late data does not bring the record back. */
+#pragma once
+
+#include "deadlines.h"
+#include "named.h"
+#include "tickfan/base/list.h"
+
+enum {
+    GHOSTS_MAX = 1000000 /* per source; past it the oldest are forgotten early */
+};
+
+/* Claims that go together: those of one scope, or those last fed under one message key. It exists
+ * while it has members. */
+struct group {
+    struct named named;
+    struct list members;
+};
+
+struct membership {
+    struct group *group;
+    struct list link;
+};
+
+/* All zeros is empty. Few streams have more than 64 fields. */
+struct field_set {
+    uint64_t first;
+    uint64_t *rest;
+};
+
+struct claim {
+    long double order;
+    int64_t order_at_ms;
+    struct entry *entry;
+    struct claim *next;
+    struct account *account;
+    struct membership scope; /* a ghost's link is in its account's `ghosts` */
+    struct membership message_key;
+    uint64_t serial; /* of the last message that named it */
+    int64_t withdrawn_ms;
+    /* What live messages have settled, which holds while `epoch` is the account's. */
+    struct field_set settled;
+    uint32_t epoch;
+    bool settled_whole;
+    bool has_order;
+    bool alive;
+};
+
+struct entry {
+    struct named named;
+    struct claim *claims;
+    struct deadline check; /* no later than `expires_ms`, so an update need not touch the heap */
+    int64_t expires_ms;
+    unsigned alive_claims;
+};
+
+/* One source's part of a book. */
+struct account {
+    struct book *book;
+    unsigned source;
+    uint32_t epoch; /* from 1; rises when live messages may have been missed */
+    int64_t ghost_ms;
+    struct map scopes;
+    struct map message_keys;
+    struct list ghosts; /* oldest first */
+    size_t ghost_count;
+};
+
+/* All zeros is an empty book. */
+struct book {
+    struct map entries;
+    size_t alive_entries;
+    struct deadlines deadlines;
+};
+
+void book_fini(struct book *book);
+void account_init(struct account *account, struct book *book, unsigned source);
+void account_fini(struct account *account);
+/* Forgets up to `limit` ghosts whose time is over. Returns whether more are. */
+bool account_forget_ghosts(struct account *account, int64_t now_ms, size_t limit);
+
+/* `entry` may be NULL. */
+struct claim *claim_find(const struct account *account, const struct entry *entry);
+/* Finds the claim or makes it. The caller then revives or withdraws it. */
+struct claim *claim_open(struct account *account, struct entry *entry, struct name name);
+void claim_revive(struct claim *claim);
+/* Frees the claim, and its entry with the last one, unless `leave_ghost`. */
+void claim_withdraw(struct claim *claim, bool leave_ghost, int64_t now_ms);
+
+/* Moves the member to the end of the named group. */
+void group_join(struct map *groups, struct name name, struct membership *member);
+void group_leave(struct map *groups, struct membership *member);
+
+void field_set_add(struct field_set *set, unsigned id);
+bool field_set_has(const struct field_set *set, unsigned id);
+void field_set_clear(struct field_set *set);

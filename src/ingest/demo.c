@@ -1,0 +1,175 @@
+#include "tickfan/ingest/demo.h"
+
+#include <stdlib.h>
+
+#include "demo_accounts.h"
+#include "demo_feed.h"
+#include "demo_fleet.h"
+#include "tickfan/base/random.h"
+
+enum {
+    PRICES,
+    PORTFOLIO,
+    RETURNS,
+    ORDERS,
+    FLEET,
+};
+
+struct world {
+    struct demo demo;
+    struct demo_feed feeds[SOURCES_MAX];
+    struct mapping *mappings[SOURCES_MAX];
+    struct market *market;
+    struct accounts *accounts;
+    struct fleet *fleet;
+};
+
+static void write_news(struct world *world, size_t symbol, enum market_news news, int64_t unix_ms,
+                       struct buf *out)
+{
+    struct tick tick = market_tick(world->market, symbol, news, unix_ms);
+    tick_encode(&tick, out);
+}
+
+static void write_trade(struct world *world, size_t number, int64_t unix_ms, struct buf *out)
+{
+    if (number < MARKET_SYMBOLS)
+        write_news(world, number, MARKET_EVERYTHING, unix_ms, out);
+    else
+        write_news(world, market_pick(world->market), MARKET_TRADE, unix_ms, out);
+}
+
+static void write_close(struct world *world, size_t number, int64_t unix_ms, struct buf *out)
+{
+    (void)number;
+    write_news(world, market_pick(world->market), MARKET_CLOSE, unix_ms, out);
+}
+
+static void write_quote(struct world *world, size_t number, int64_t unix_ms, struct buf *out)
+{
+    (void)number;
+    write_news(world, market_pick(world->market), MARKET_QUOTE, unix_ms, out);
+}
+
+static void write_portfolio(struct world *world, size_t number, int64_t unix_ms, struct buf *out)
+{
+    (void)unix_ms;
+    accounts_add_portfolio(world->accounts, number % ACCOUNT_COUNT, out);
+}
+
+static void write_returns(struct world *world, size_t number, int64_t unix_ms, struct buf *out)
+{
+    (void)unix_ms;
+    accounts_add_returns(world->accounts, number % ACCOUNT_COUNT, out);
+}
+
+/* One in ten is the demo user's. */
+static void write_order(struct world *world, size_t number, int64_t unix_ms, struct buf *out)
+{
+    accounts_add_order(world->accounts, number % 10 ? 1 + number % (ACCOUNT_COUNT - 1) : 0, unix_ms,
+                       out);
+}
+
+static void write_vehicle(struct world *world, size_t number, int64_t unix_ms, struct buf *out)
+{
+    (void)unix_ms;
+    fleet_add_report(world->fleet, number % FLEET_VEHICLES, out);
+}
+
+static const struct stream_options streams[] = {
+    [PRICES] = {.name = "prices"},
+    [PORTFOLIO] = {.name = "portfolio", .access = ACCESS_OWNER},
+    [RETURNS] = {.name = "returns", .access = ACCESS_OWNER},
+    [ORDERS] = {.name = "orders", .access = ACCESS_OWNER, .kind = STREAM_LOG},
+    [FLEET] = {.name = "fleet", .lat = "lat", .lon = "lon"},
+};
+
+static const struct mapping_line tick_lines[] = {{NULL}};
+static const struct mapping_line position_lines[] = {
+    {"format", "json"},
+    {"records", "positions"},
+    {"owner", "/user"},
+    {"update", "snapshot"},
+    {NULL},
+};
+static const struct mapping_line order_lines[] = {{"format", "json"}, {"owner", "user"}, {NULL}};
+static const struct mapping_line vehicle_lines[] = {
+    {"format", "json"},           {"key", "id"},
+    {"field.lat", "lat round 5"}, {"field.lon", "lon round 5"},
+    {"field.heading", "heading"}, {"field.speed", "speed"},
+    {"field.status", "status"},   {NULL},
+};
+
+static const struct row {
+    const char *name;
+    unsigned stream;
+    const struct mapping_line *lines;
+    struct demo_feed feed;
+} rows[] = {
+    {"last-trade", PRICES, tick_lines, {MARKET_TRADE_RATE, MARKET_SYMBOLS, write_trade}},
+    {"closing-price", PRICES, tick_lines, {MARKET_CLOSE_RATE, 0, write_close}},
+    {"quotes", PRICES, tick_lines, {MARKET_QUOTE_RATE, 0, write_quote}},
+    {"portfolio", PORTFOLIO, position_lines, {200, ACCOUNT_COUNT, write_portfolio}},
+    {"returns", RETURNS, position_lines, {200, ACCOUNT_COUNT, write_returns}},
+    {"orders", ORDERS, order_lines, {10, 0, write_order}},
+    {"fleet",
+     FLEET,
+     vehicle_lines,
+     {FLEET_VEHICLES / FLEET_REPORT_EVERY_S, FLEET_VEHICLES, write_vehicle}},
+};
+
+static void add_stream(struct demo *demo, struct stream_options stream)
+{
+    stream.owner_claim = "sub";
+    stream.max_keys = 100000;
+    stream.history = 1000;
+    stream.retention_ms = 5 * 60 * 1000;
+    stream.max_memory = 16 * 1024 * 1024;
+    stream.rollout_percent = 100;
+    demo->streams[demo->stream_count++] = stream;
+}
+
+static void add_source(struct world *world, const struct row *row)
+{
+    size_t index = world->demo.source_count++;
+    size_t line_count = 0;
+    while (row->lines[line_count].key)
+        line_count++;
+    struct error error;
+    world->mappings[index] =
+        mapping_compile(row->lines, line_count, streams[row->stream].kind, &error);
+    REQUIRE(world->mappings[index]);
+    world->feeds[index] = row->feed;
+    world->feeds[index].world = world;
+    world->demo.sources[index] = (struct source_options){.name = row->name,
+                                                         .stream = row->stream,
+                                                         .mapping = world->mappings[index],
+                                                         .demo = &world->feeds[index],
+                                                         .required = true};
+}
+
+struct demo *demo_create(void)
+{
+    struct world *world = mem_zalloc(1, sizeof *world);
+    world->market = market_create(random_seed());
+    world->accounts = accounts_create(world->market, random_seed());
+    world->fleet = fleet_create(random_seed());
+    for (size_t i = 0; i < COUNT_OF(streams); i++)
+        add_stream(&world->demo, streams[i]);
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        add_source(world, &rows[i]);
+    return &world->demo;
+}
+
+void demo_destroy(struct demo *demo)
+{
+    if (!demo)
+        return;
+    struct world *world = CONTAINER_OF(demo, struct world, demo);
+    for (size_t i = 0; i < demo->source_count; i++)
+        mapping_destroy(world->mappings[i]);
+    fleet_destroy(world->fleet);
+    accounts_destroy(world->accounts);
+    market_destroy(world->market);
+    free(world);
+}

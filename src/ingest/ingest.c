@@ -1,0 +1,118 @@
+#include "tickfan/ingest/ingest.h"
+
+#include <stdlib.h>
+
+#include "loads.h"
+
+enum {
+    LOOKUPS_AT_ONCE = 8,
+    UPKEEP_EVERY_MS = 50,
+};
+
+struct ingest {
+    struct intake *intake;
+    struct ev_loop *loop;
+    struct worker *lookups;
+    struct loads *loads;
+    struct source *sources;
+    size_t source_count;
+    ev_timer upkeep;
+    ev_async stop;
+    pthread_t thread;
+    bool running;
+};
+
+static void on_upkeep(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)events;
+    struct ingest *ingest = CONTAINER_OF(timer, struct ingest, upkeep);
+    struct moment now = clock_now();
+    for (size_t i = 0; i < ingest->source_count; i++)
+        source_watch(&ingest->sources[i], now);
+    timer_after(loop, timer, intake_expire(ingest->intake, now) ? 0 : UPKEEP_EVERY_MS);
+}
+
+static void on_stop(struct ev_loop *loop, ev_async *stop, int events)
+{
+    (void)stop, (void)events;
+    ev_break(loop, EVBREAK_ALL);
+}
+
+static bool init_sources(struct ingest *ingest, const struct ingest_options *options,
+                         struct error *error)
+{
+    for (unsigned i = 0; i < options->source_count; i++) {
+        ingest->sources[i] = (struct source){.options = &options->sources[i],
+                                             .index = i,
+                                             .intake = ingest->intake,
+                                             .loop = ingest->loop,
+                                             .lookups = ingest->lookups,
+                                             .loads = ingest->loads};
+        struct error why = {0};
+        if (!source_init(&ingest->sources[i], &why))
+            return error_at(error, why.line, "source %s: %s", options->sources[i].name, why.text);
+    }
+    return true;
+}
+
+struct ingest *ingest_create(const struct ingest_options *options, struct error *error)
+{
+    struct ingest *ingest = mem_zalloc(1, sizeof *ingest);
+    ingest->loop = ev_loop_new(EVFLAG_NOENV | EVFLAG_NOSIGMASK);
+    REQUIRE(ingest->loop);
+    ingest->intake = intake_create(options, clock_now());
+    ingest->lookups = worker_create(ingest->loop, LOOKUPS_AT_ONCE);
+    ingest->source_count = options->source_count;
+    ingest->sources = mem_zalloc(options->source_count, sizeof *ingest->sources);
+    ingest->loads = loads_create(ingest->loop, ingest->sources, options->source_count);
+    ev_async_init(&ingest->stop, on_stop);
+    ev_async_start(ingest->loop, &ingest->stop);
+    ev_init(&ingest->upkeep, on_upkeep);
+    ev_set_priority(&ingest->upkeep, -1);
+    timer_after(ingest->loop, &ingest->upkeep, UPKEEP_EVERY_MS);
+    if (init_sources(ingest, options, error))
+        return ingest;
+    ingest_destroy(ingest);
+    return NULL;
+}
+
+static void *run(void *loop)
+{
+    ev_run(loop, 0);
+    return NULL;
+}
+
+void ingest_start(struct ingest *ingest)
+{
+    ingest->thread = worker_start_thread("ingest", run, ingest->loop);
+    ingest->running = true;
+}
+
+void ingest_destroy(struct ingest *ingest)
+{
+    if (!ingest)
+        return;
+    if (ingest->running) {
+        ev_async_send(ingest->loop, &ingest->stop);
+        pthread_join(ingest->thread, NULL);
+    }
+    for (size_t i = 0; i < ingest->source_count; i++)
+        source_fini(&ingest->sources[i]);
+    loads_destroy(ingest->loads);
+    worker_destroy(ingest->lookups);
+    ev_loop_destroy(ingest->loop);
+    intake_destroy(ingest->intake);
+    free(ingest->sources);
+    free(ingest);
+}
+
+const struct batch *ingest_swap(struct ingest *ingest)
+{
+    return intake_swap(ingest->intake);
+}
+
+void ingest_load_owner(struct ingest *ingest, unsigned stream, struct slice owner)
+{
+    REQUIRE(stream < STREAMS_MAX);
+    loads_ask(ingest->loads, stream, owner);
+}

@@ -1,0 +1,270 @@
+/* A Kafka source reads every partition itself, joins no group and commits nothing. A probe every
+ * few seconds finds new partitions, measures the lag, and is the only proof that the brokers are
+ * there: a quiet topic and a lost broker look alike from the queue. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "kafka_partitions.h"
+
+enum {
+    PROBE_EVERY_MS = 3000,
+    PROBE_AGAIN_MS = 500, /* while something is wrong */
+    RECORDS_PER_PASS = 1024,
+};
+
+struct kafka {
+    struct source *source;
+    rd_kafka_t *client;
+    rd_kafka_queue_t *errors;
+    struct kafka_waker waker;
+    ev_timer pause;
+    struct partitions partitions;
+
+    struct worker *worker;
+    struct probe probe;
+    ev_timer probe_due;
+    int64_t started_ms; /* Unix time */
+    unsigned failed_probes;
+    bool reachable;
+    bool was_down;
+    char last_error[256];
+    char note[160]; /* a topic that is missing while others are read */
+};
+
+static void report_down(struct kafka *kafka, const char *why)
+{
+    kafka->reachable = false;
+    kafka->was_down = true;
+    source_report(kafka->source, PART_FEED, HEALTH_DOWN, why);
+}
+
+static void report_progress(struct kafka *kafka)
+{
+    source_report_lag(kafka->source, partitions_lag(&kafka->partitions));
+    if (kafka->partitions.behind_count)
+        source_report(kafka->source, PART_FEED, HEALTH_BUSY, "catching up with Kafka");
+    else
+        source_report(kafka->source, PART_FEED, HEALTH_READY, kafka->note);
+}
+
+static void describe_unreachable(const struct kafka *kafka, struct error *why)
+{
+    error_set(why, "Kafka: %s", kafka->last_error[0] ? kafka->last_error : "no broker answers");
+}
+
+static void on_error(rd_kafka_t *client, int code, const char *reason, void *context)
+{
+    (void)client;
+    struct kafka *kafka = context;
+    if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
+        /* Without the timings at its end, which would make each repeat look like news. */
+        const char *timings = strstr(reason, " (after ");
+        snprintf(kafka->last_error, sizeof kafka->last_error, "%.*s",
+                 (int)(timings ? (size_t)(timings - reason) : strlen(reason)), reason);
+        return;
+    }
+    struct error why;
+    describe_unreachable(kafka, &why);
+    report_down(kafka, why.text);
+    if (ev_is_active(&kafka->probe_due))
+        timer_after(kafka->source->loop, &kafka->probe_due, 0);
+}
+
+static bool check_topic(const struct probed_topic *topic, struct error *why)
+{
+    const char *name = rd_kafka_topic_name(topic->handle);
+    if (topic->failure)
+        return error_set(why, "Kafka topic %s: %s", name, rd_kafka_err2str(topic->failure));
+    for (int i = 0; i < topic->partition_count; i++)
+        if (topic->partitions[i].failure)
+            return error_set(why, "Kafka topic %s partition %d: %s", name, i,
+                             rd_kafka_err2str(topic->partitions[i].failure));
+    return true;
+}
+
+/* A topic that is yet to be made holds nothing back, unless there is no other. */
+static bool check_probe(struct kafka *kafka, struct error *why)
+{
+    const struct probe *probe = &kafka->probe;
+    char note[sizeof kafka->note] = "";
+    size_t missing = 0;
+    for (size_t i = 0; i < probe->topic_count; i++) {
+        const struct probed_topic *topic = &probe->topics[i];
+        if (topic->failure == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) {
+            missing++;
+            snprintf(note, sizeof note, "Kafka topic %s does not exist",
+                     rd_kafka_topic_name(topic->handle));
+        } else if (!check_topic(topic, why)) {
+            return false;
+        }
+    }
+    if (missing == probe->topic_count)
+        return error_set(why, "%s", note);
+    if (missing && strcmp(note, kafka->note) != 0)
+        log_warn("source %s: %s; it will be read once it does", kafka->source->options->name, note);
+    memcpy(kafka->note, note, sizeof note);
+    return true;
+}
+
+static void follow_probe(struct kafka *kafka)
+{
+    struct partitions *partitions = &kafka->partitions;
+    struct source *source = kafka->source;
+    partitions_follow(partitions, &kafka->probe, !kafka->reachable);
+    /* Old values must not be served while some partitions replay and others cannot be reached. */
+    if (partitions->behind_count && !source->status.caught_up)
+        source_report(source, PART_FEED, HEALTH_BUSY, "catching up with Kafka");
+    bool missed_start = !source->attached && kafka->was_down && source->options->load;
+    if (partitions->lost || !source->attached)
+        source_attach(source, partitions->lost || missed_start);
+    partitions->lost = false;
+}
+
+static void on_probed(struct job *job)
+{
+    struct kafka *kafka = CONTAINER_OF(job, struct kafka, probe.job);
+    if (job->cancelled)
+        return;
+    struct error why;
+    describe_unreachable(kafka, &why);
+    if (!kafka->probe.failure)
+        follow_probe(kafka);
+    bool healthy = !kafka->probe.failure && check_probe(kafka, &why);
+    kafka->failed_probes = healthy ? 0 : kafka->failed_probes + 1;
+    bool replaying = kafka->partitions.behind_count && !kafka->probe.failure;
+    if (healthy) {
+        kafka->reachable = true;
+        kafka->last_error[0] = '\0';
+        report_progress(kafka);
+    } else if (kafka->failed_probes > 1 || (!kafka->reachable && !replaying)) {
+        /* One failure may be no more than a change of leader. */
+        report_down(kafka, why.text);
+    }
+    bool settled = healthy && !kafka->partitions.needs_probe;
+    timer_after(kafka->source->loop, &kafka->probe_due, settled ? PROBE_EVERY_MS : PROBE_AGAIN_MS);
+}
+
+static void on_probe_due(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)loop, (void)events;
+    struct kafka *kafka = CONTAINER_OF(timer, struct kafka, probe_due);
+    int64_t back_ms = kafka->source->options->start_ms;
+    bool by_time = back_ms > 0 && !kafka->source->status.caught_up;
+    kafka->probe.time_ms = by_time ? MAX(kafka->started_ms - back_ms, 1) : 0;
+    partitions_before_probe(&kafka->partitions);
+    worker_submit(kafka->worker, &kafka->probe.job);
+}
+
+/* Returns false if it has emptied the queue. */
+static bool read_records(struct kafka *kafka)
+{
+    struct moment now = clock_now();
+    for (int i = 0; i < RECORDS_PER_PASS; i++) {
+        if (intake_is_full(kafka->source->intake, kafka->source->index))
+            break;
+        rd_kafka_message_t *record = rd_kafka_consume_queue(kafka->partitions.queue, 0);
+        if (!record)
+            return false;
+        partitions_take(&kafka->partitions, record, now);
+        rd_kafka_message_destroy(record);
+    }
+    return true;
+}
+
+/* While we do not read, librdkafka fills its own bounded queue and then stops fetching. */
+static void serve(struct kafka *kafka)
+{
+    struct source *source = kafka->source;
+    bool was_behind = kafka->partitions.behind_count > 0;
+    rd_kafka_poll(kafka->client, 0);
+    if (read_records(kafka))
+        timer_after(source->loop, &kafka->pause,
+                    intake_is_full(source->intake, source->index) ? PAUSE_MS : 0);
+    partitions_announce(&kafka->partitions);
+    if (kafka->reachable && was_behind != (kafka->partitions.behind_count > 0))
+        report_progress(kafka);
+    if (kafka->partitions.needs_probe && ev_is_active(&kafka->probe_due))
+        timer_after(source->loop, &kafka->probe_due, 0);
+}
+
+static void on_wake(struct ev_loop *loop, ev_async *async, int events)
+{
+    (void)loop, (void)events;
+    serve(CONTAINER_OF(async, struct kafka, waker.async));
+}
+
+static void on_pause_over(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)loop, (void)events;
+    serve(CONTAINER_OF(timer, struct kafka, pause));
+}
+
+static void start_probing(struct kafka *kafka)
+{
+    size_t count = kafka->partitions.topic_count;
+    kafka->worker = worker_create(kafka->source->loop, 1);
+    kafka->probe = (struct probe){.job = {.run = probe_run, .done = on_probed},
+                                  .client = kafka->client,
+                                  .topics = mem_zalloc(count, sizeof *kafka->probe.topics),
+                                  .topic_count = count};
+    for (size_t i = 0; i < count; i++)
+        kafka->probe.topics[i].handle = kafka->partitions.topics[i].handle;
+    ev_init(&kafka->probe_due, on_probe_due);
+    timer_after(kafka->source->loop, &kafka->probe_due, 0);
+}
+
+static void start_reading(struct kafka *kafka)
+{
+    struct ev_loop *loop = kafka->source->loop;
+    partitions_init(&kafka->partitions, kafka->source, kafka->client);
+    kafka->errors = rd_kafka_queue_get_main(kafka->client);
+    kafka->waker.loop = loop;
+    ev_async_init(&kafka->waker.async, on_wake);
+    ev_async_start(loop, &kafka->waker.async);
+    kafka_wake_on(kafka->partitions.queue, &kafka->waker);
+    kafka_wake_on(kafka->errors, &kafka->waker);
+    /* An error may have been queued already, and then there is no wake-up. */
+    ev_init(&kafka->pause, on_pause_over);
+    timer_after(loop, &kafka->pause, 0);
+}
+
+static void *create(struct source *source, struct error *error)
+{
+    rd_kafka_conf_t *conf = kafka_source_conf(&source->options->kafka, error);
+    if (!conf)
+        return NULL;
+    struct kafka *kafka = mem_zalloc(1, sizeof *kafka);
+    kafka->source = source;
+    kafka->started_ms = clock_now().unix_ms;
+    rd_kafka_conf_set_opaque(conf, kafka);
+    rd_kafka_conf_set_error_cb(conf, on_error);
+    kafka->client = kafka_create(RD_KAFKA_CONSUMER, conf, error);
+    if (!kafka->client) {
+        free(kafka);
+        return NULL;
+    }
+    start_reading(kafka);
+    start_probing(kafka);
+    return kafka;
+}
+
+static void destroy(void *reader)
+{
+    struct kafka *kafka = reader;
+    struct ev_loop *loop = kafka->source->loop;
+    worker_destroy(kafka->worker);
+    kafka_wake_on(kafka->partitions.queue, NULL);
+    kafka_wake_on(kafka->errors, NULL);
+    ev_async_stop(loop, &kafka->waker.async);
+    ev_timer_stop(loop, &kafka->pause);
+    ev_timer_stop(loop, &kafka->probe_due);
+    for (size_t i = 0; i < kafka->probe.topic_count; i++)
+        free(kafka->probe.topics[i].partitions);
+    free(kafka->probe.topics);
+    partitions_fini(&kafka->partitions);
+    rd_kafka_queue_destroy(kafka->errors);
+    rd_kafka_destroy(kafka->client);
+    free(kafka);
+}
+
+const struct reader_kind kafka_reader = {create, destroy};

@@ -1,0 +1,219 @@
+#include "kafka_partitions.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static void set_behind(struct partitions *all, struct partition *partition, bool behind)
+{
+    all->behind_count = all->behind_count - partition->behind + behind;
+    partition->behind = behind;
+}
+
+static void stop(struct partitions *all, struct topic *topic, struct partition *partition)
+{
+    if (partition->reading)
+        rd_kafka_consume_stop(topic->handle, partition->lane.partition);
+    partition->reading = false;
+    set_behind(all, partition, false);
+}
+
+static int64_t first_offset(const struct partitions *all, const struct partition *partition,
+                            const struct probed_partition *found)
+{
+    int64_t start_ms = all->source->options->start_ms;
+    if (partition->began || partition->is_new || start_ms == START_EARLIEST)
+        return found->low;
+    return start_ms == START_LATEST || found->at_time < 0 ? found->high : found->at_time;
+}
+
+static void start(struct partitions *all, struct topic *topic, struct partition *partition,
+                  const struct probed_partition *found)
+{
+    const struct lane *lane = &partition->lane;
+    int64_t offset = first_offset(all, partition, found);
+    if (rd_kafka_consume_start_queue(topic->handle, lane->partition, offset, all->queue) != 0)
+        return;
+    if (partition->began) {
+        log_limited(&all->source->limit, LOG_LEVEL_WARN,
+                    "source %s: topic %s partition %d no longer holds offset %" PRId64
+                    "; reading on from %" PRId64,
+                    all->source->options->name, lane->name, lane->partition, partition->next,
+                    offset);
+        all->lost = true;
+    }
+    list_remove(&partition->read);
+    source_notify_lane(all->source, NOTICE_LANE_START, lane,
+                       (struct lane_position){(uint64_t)offset, 0});
+    partition->reading = partition->began = true;
+    partition->next = offset;
+}
+
+static void follow_partition(struct partitions *all, struct topic *topic,
+                             struct partition *partition, const struct probed_partition *found,
+                             bool new_target)
+{
+    /* An end before what we had read means that the topic was made anew, or truncated. */
+    if (partition->reading && found->high < partition->probed)
+        stop(all, topic, partition);
+    if (!partition->reading) {
+        start(all, topic, partition, found);
+        new_target = true;
+    }
+    partition->high = found->high;
+    if (new_target) {
+        partition->target = found->high;
+        set_behind(all, partition, partition->next < found->high);
+    }
+}
+
+static void grow(struct partitions *all, struct topic *topic, int count)
+{
+    if (count > topic->partition_count)
+        topic->partitions = mem_resize(topic->partitions, (size_t)count, sizeof *topic->partitions);
+    for (; topic->partition_count < count; topic->partition_count++) {
+        struct partition *partition = mem_zalloc(1, sizeof *partition);
+        partition->lane = source_lane(all->source, topic->name.ptr, topic->partition_count);
+        partition->is_new = topic->known;
+        list_init(&partition->read);
+        topic->partitions[topic->partition_count] = partition;
+    }
+    topic->known = true;
+}
+
+static void follow_topic(struct partitions *all, struct topic *topic,
+                         const struct probed_topic *found, bool new_targets)
+{
+    if (found->failure && found->failure != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART)
+        return;
+    grow(all, topic, found->partition_count);
+    for (int i = 0; i < topic->partition_count; i++) {
+        struct partition *partition = topic->partitions[i];
+        /* One that has gone is not stopped: a broker that has just started may not know it yet. */
+        if (i >= found->partition_count)
+            set_behind(all, partition, false);
+        else if (!found->partitions[i].failure)
+            follow_partition(all, topic, partition, &found->partitions[i], new_targets);
+    }
+}
+
+void partitions_follow(struct partitions *all, const struct probe *probe, bool new_targets)
+{
+    for (size_t i = 0; i < all->topic_count; i++)
+        follow_topic(all, &all->topics[i], &probe->topics[i], new_targets);
+}
+
+void partitions_before_probe(struct partitions *all)
+{
+    all->needs_probe = false;
+    for (size_t t = 0; t < all->topic_count; t++)
+        for (int i = 0; i < all->topics[t].partition_count; i++)
+            all->topics[t].partitions[i]->probed = all->topics[t].partitions[i]->next;
+}
+
+static void deliver(struct partitions *all, const struct topic *topic,
+                    const struct partition *partition, const rd_kafka_message_t *record,
+                    struct moment now)
+{
+    int64_t sent_ms = rd_kafka_message_timestamp(record, NULL);
+    struct message message = {.content = {.payload = {record->payload, record->len},
+                                          .key = {record->key, record->key_len},
+                                          .channel = topic->name},
+                              .is_tombstone = record->payload == NULL,
+                              .lane = &partition->lane,
+                              .position = {(uint64_t)record->offset, 0},
+                              .age_ms = sent_ms > 0 ? MAX(now.unix_ms - sent_ms, 0) : 0};
+    source_deliver(all->source, &message, now);
+}
+
+/* A busy partition may never report its end, and a transactional one never delivers its last
+ * offset, so either sign counts as having caught up. */
+static void advance(struct partitions *all, struct partition *partition, int64_t next, bool at_end)
+{
+    partition->next = MAX(partition->next, next);
+    if (list_empty(&partition->read))
+        list_append(&all->read, &partition->read);
+    if (partition->behind && (at_end || next >= partition->target))
+        set_behind(all, partition, false);
+}
+
+static void take_error(struct partitions *all, const rd_kafka_message_t *record)
+{
+    log_limited(&all->source->limit, LOG_LEVEL_WARN, "source %s: topic %s partition %d: %s",
+                all->source->options->name, record->rkt ? rd_kafka_topic_name(record->rkt) : "",
+                record->partition, rd_kafka_message_errstr(record));
+}
+
+void partitions_take(struct partitions *all, const rd_kafka_message_t *record, struct moment now)
+{
+    struct topic *topic = record->rkt ? rd_kafka_topic_opaque(record->rkt) : NULL;
+    if (!topic || record->partition < 0 || record->partition >= topic->partition_count) {
+        take_error(all, record);
+        return;
+    }
+    struct partition *partition = topic->partitions[record->partition];
+    if (!record->err) {
+        deliver(all, topic, partition, record, now);
+        advance(all, partition, record->offset + 1, false);
+    } else if (record->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+        advance(all, partition, record->offset, true);
+    } else if (record->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
+        stop(all, topic, partition);
+        set_behind(all, partition, true);
+        all->needs_probe = true;
+    } else {
+        take_error(all, record);
+    }
+}
+
+void partitions_announce(struct partitions *all)
+{
+    while (!list_empty(&all->read)) {
+        struct partition *partition = CONTAINER_OF(list_shift(&all->read), struct partition, read);
+        source_notify_lane(all->source, NOTICE_LANE_READ, &partition->lane,
+                           (struct lane_position){(uint64_t)partition->next, 0});
+    }
+}
+
+int64_t partitions_lag(const struct partitions *all)
+{
+    int64_t lag = 0;
+    for (size_t t = 0; t < all->topic_count; t++) {
+        for (int i = 0; i < all->topics[t].partition_count; i++) {
+            const struct partition *partition = all->topics[t].partitions[i];
+            lag += MAX(partition->high - partition->next, 0);
+        }
+    }
+    return lag;
+}
+
+void partitions_init(struct partitions *all, struct source *source, rd_kafka_t *client)
+{
+    const struct names *names = &source->options->topics;
+    *all = (struct partitions){.source = source,
+                               .queue = rd_kafka_queue_new(client),
+                               .topics = mem_zalloc(names->count, sizeof *all->topics),
+                               .topic_count = names->count};
+    list_init(&all->read);
+    for (size_t i = 0; i < names->count; i++) {
+        rd_kafka_topic_conf_t *conf = rd_kafka_default_topic_conf_dup(client);
+        rd_kafka_topic_conf_set_opaque(conf, &all->topics[i]);
+        all->topics[i].name = slice_of(names->items[i]);
+        all->topics[i].handle = rd_kafka_topic_new(client, names->items[i], conf);
+        REQUIRE(all->topics[i].handle);
+    }
+}
+
+void partitions_fini(struct partitions *all)
+{
+    for (size_t t = 0; t < all->topic_count; t++) {
+        struct topic *topic = &all->topics[t];
+        for (int i = 0; i < topic->partition_count; i++) {
+            stop(all, topic, topic->partitions[i]);
+            free(topic->partitions[i]);
+        }
+        free(topic->partitions);
+        rd_kafka_topic_destroy(topic->handle);
+    }
+    rd_kafka_queue_destroy(all->queue);
+    free(all->topics);
+}

@@ -1,0 +1,50 @@
+/* The partitions that a Kafka source reads, and how far each has got. */
+#pragma once
+
+#include "kafka_probe.h"
+#include "source.h"
+
+struct partition {
+    struct lane lane;
+    bool reading;
+    bool began;       /* it has been read before, so a new start means a loss */
+    bool is_new;      /* made after the source started, so it is read from its beginning */
+    bool behind;      /* has not reached `target` */
+    int64_t next;     /* offset */
+    int64_t target;   /* the end when it began, or when the broker came back */
+    int64_t high;     /* the end at the last probe */
+    int64_t probed;   /* `next` when that probe began */
+    struct list read; /* in `partitions.read` */
+};
+
+struct topic {
+    rd_kafka_topic_t *handle;
+    struct slice name;
+    bool known; /* a broker has said which partitions it has, if any */
+    struct partition **partitions;
+    int partition_count;
+};
+
+struct partitions {
+    struct source *source;
+    rd_kafka_queue_t *queue;
+    struct topic *topics;
+    size_t topic_count;
+    size_t behind_count;
+    bool lost;        /* messages were missed since this was last cleared */
+    bool needs_probe; /* a partition has stopped */
+    struct list read; /* those that have moved on since partitions_announce */
+};
+
+void partitions_init(struct partitions *all, struct source *source, rd_kafka_t *client);
+void partitions_fini(struct partitions *all);
+/* Call when a probe is submitted. */
+void partitions_before_probe(struct partitions *all);
+/* Starts and stops partitions to match a probe that got an answer. `new_targets`: all must reach
+ * their present end to count as caught up. */
+void partitions_follow(struct partitions *all, const struct probe *probe, bool new_targets);
+/* Takes what the queue gave: a record, the end of a partition or an error. */
+void partitions_take(struct partitions *all, const rd_kafka_message_t *record, struct moment now);
+/* Tells the log how far those have got that were read. */
+void partitions_announce(struct partitions *all);
+int64_t partitions_lag(const struct partitions *all);

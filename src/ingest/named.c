@@ -1,0 +1,45 @@
+#include "named.h"
+
+#include <stdlib.h>
+
+static uint64_t hash_name(struct name name)
+{
+    return hash_bytes(name.name, name.owner.len ? hash_bytes(name.owner, 0) : 0);
+}
+
+static bool has_name(const void *item, const void *name)
+{
+    return named_is(item, *(const struct name *)name);
+}
+
+void *named_find(const struct map *map, struct name name)
+{
+    return map->count ? map_find(map, hash_name(name), has_name, &name) : NULL;
+}
+
+void *named_add(struct map *map, struct name name, size_t size)
+{
+    struct named *named = mem_zalloc(1, size + name.owner.len + name.name.len);
+    char *bytes = (char *)named + size;
+    if (name.owner.len)
+        memcpy(bytes, name.owner.ptr, name.owner.len);
+    if (name.name.len)
+        memcpy(bytes + name.owner.len, name.name.ptr, name.name.len);
+    *named = (struct named){bytes, (uint32_t)name.owner.len, (uint32_t)name.name.len};
+    map_insert(map, hash_name(name), named);
+    return named;
+}
+
+void named_delete(struct map *map, struct named *named)
+{
+    map_remove(map, hash_name(named_name(named)), named);
+    free(named);
+}
+
+void named_delete_all(struct map *map)
+{
+    size_t position = 0;
+    for (void *item; (item = map_next(map, &position));)
+        free(item);
+    map_fini(map);
+}

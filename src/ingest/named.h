@@ -1,0 +1,36 @@
+/* Things in a map that are found by an owner and a name. */
+#pragma once
+
+#include "tickfan/base/map.h"
+
+/* The first member of each such thing. */
+struct named {
+    const char *bytes; /* the owner, then the name */
+    uint32_t owner_len;
+    uint32_t name_len;
+};
+
+struct name {
+    struct slice owner;
+    struct slice name;
+};
+
+static inline struct name named_name(const struct named *named)
+{
+    return (struct name){{named->bytes, named->owner_len},
+                         {named->bytes + named->owner_len, named->name_len}};
+}
+
+static inline bool named_is(const struct named *named, struct name name)
+{
+    struct name own = named_name(named);
+    return slice_equal(own.name, name.name) && slice_equal(own.owner, name.owner);
+}
+
+void *named_find(const struct map *map, struct name name);
+/* Adds a zeroed thing of `size` bytes, which holds its own copy of the name. */
+__attribute__((returns_nonnull)) void *named_add(struct map *map, struct name name, size_t size);
+/* Takes it out of the map and frees it. */
+void named_delete(struct map *map, struct named *named);
+/* Frees every thing, and the map. */
+void named_delete_all(struct map *map);

@@ -1,0 +1,92 @@
+/* Redis Pub/Sub. It has no replay, so every lost link is a break. */
+#include <stdlib.h>
+
+#include "source.h"
+
+struct pubsub {
+    struct source *source;
+    struct redis_link *link;
+    size_t unacknowledged;
+    bool was_down;
+    struct moment now; /* of the read that is being handed over; zero between reads */
+};
+
+static void subscribe(struct pubsub *pubsub, struct slice command, const struct names *names)
+{
+    for (size_t i = 0; i < names->count; i++)
+        redis_link_send(pubsub->link, (struct slice[]){command, slice_of(names->items[i])}, 2);
+    pubsub->unacknowledged += names->count;
+}
+
+static void on_up(void *context)
+{
+    struct pubsub *pubsub = context;
+    pubsub->unacknowledged = 0;
+    subscribe(pubsub, SLICE("SUBSCRIBE"), &pubsub->source->options->channels);
+    subscribe(pubsub, SLICE("PSUBSCRIBE"), &pubsub->source->options->patterns);
+}
+
+static void on_down(void *context, const char *why)
+{
+    struct pubsub *pubsub = context;
+    pubsub->was_down = true;
+    pubsub->now = (struct moment){0};
+    source_report(pubsub->source, PART_FEED, HEALTH_DOWN, why);
+}
+
+static void take_acknowledgement(struct pubsub *pubsub)
+{
+    if (!pubsub->unacknowledged || --pubsub->unacknowledged)
+        return;
+    source_attach(pubsub->source, pubsub->was_down);
+    source_report(pubsub->source, PART_FEED, HEALTH_READY, "");
+}
+
+/* The channel and the payload end both a `message` and a `pmessage`. */
+static void take_message(struct pubsub *pubsub, const redisReply *reply)
+{
+    struct message message = {
+        .content = {.channel = redis_text(reply->element[reply->elements - 2]),
+                    .payload = redis_text(reply->element[reply->elements - 1])}};
+    if (!pubsub->now.steady_us)
+        pubsub->now = clock_now();
+    source_deliver(pubsub->source, &message, pubsub->now);
+}
+
+static void on_reply(void *context, const redisReply *reply)
+{
+    struct pubsub *pubsub = context;
+    if (reply->type == REDIS_REPLY_ERROR)
+        redis_link_fail(pubsub->link, "cannot subscribe: %s", reply->str);
+    else if (reply->elements < 3)
+        redis_link_fail(pubsub->link, "unexpected answer to SUBSCRIBE");
+    else if (reply->element[2]->type == REDIS_REPLY_INTEGER)
+        take_acknowledgement(pubsub);
+    else
+        take_message(pubsub, reply);
+}
+
+static void on_drained(void *context)
+{
+    struct pubsub *pubsub = context;
+    pubsub->now = (struct moment){0};
+}
+
+static void *create(struct source *source, struct error *error)
+{
+    (void)error;
+    static const struct redis_handler handler = {on_up, on_down, on_reply, on_drained};
+    struct pubsub *pubsub = mem_zalloc(1, sizeof *pubsub);
+    pubsub->source = source;
+    pubsub->link = source_open_redis(source, &handler, pubsub);
+    return pubsub;
+}
+
+static void destroy(void *reader)
+{
+    struct pubsub *pubsub = reader;
+    redis_link_destroy(pubsub->link);
+    free(pubsub);
+}
+
+const struct reader_kind pubsub_reader = {create, destroy};

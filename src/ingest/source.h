@@ -1,0 +1,82 @@
+/* A running source: its readers say how they are doing, and this makes one status of it. */
+#pragma once
+
+#include "tickfan/base/log.h"
+#include "tickfan/broker/redis.h"
+#include "tickfan/ingest/intake.h"
+
+enum {
+    PAUSE_MS = 5 /* between looks at a full queue */
+};
+
+enum part {
+    PART_FEED,
+    PART_SEED,
+    PART_LOAD,
+    PART_COUNT
+};
+
+enum health {
+    HEALTH_READY,
+    HEALTH_BUSY, /* connecting for the first time, or catching up */
+    HEALTH_DOWN,
+};
+
+struct source;
+
+/* What reads one kind of broker. */
+struct reader_kind {
+    /* NULL if waiting cannot help. Runs before the thread starts. */
+    void *(*create)(struct source *source, struct error *error);
+    void (*destroy)(void *reader);
+};
+
+struct source {
+    const struct source_options *options;
+    unsigned index;
+    struct intake *intake;
+    struct ev_loop *loop;
+    struct worker *lookups;
+    struct loads *loads;
+
+    const struct reader_kind *kind;
+    void *reader;
+    struct seed *seed;
+    bool attached;
+    struct {
+        enum health health;
+        char detail[sizeof((struct source_status *)0)->detail];
+    } parts[PART_COUNT];
+    struct source_status status;
+    int64_t heard_ms; /* steady time of the last message, or of going live */
+    bool silent;
+    struct log_limit limit;
+};
+
+extern const struct reader_kind pubsub_reader;
+extern const struct reader_kind redis_streams_reader;
+extern const struct reader_kind kafka_reader;
+extern const struct reader_kind demo_reader;
+
+/* The members up to `loads` are set already. */
+MUST_USE bool source_init(struct source *source, struct error *error);
+void source_fini(struct source *source);
+/* Notices silence; for a timer. */
+void source_watch(struct source *source, struct moment now);
+
+void source_deliver(struct source *source, const struct message *message, struct moment now);
+void source_report(struct source *source, enum part part, enum health health, const char *detail);
+void source_report_lag(struct source *source, int64_t lag);
+/* From here on the feed misses nothing, so this is the time to seed and load. `after_loss`: it may
+ * have missed messages before. Call it before reporting the feed ready. */
+void source_attach(struct source *source, bool after_loss);
+
+struct redis_link *source_open_redis(struct source *source, const struct redis_handler *handler,
+                                     void *context);
+struct lane source_lane(const struct source *source, const char *name, int partition);
+/* Sends NOTICE_LANE_START or NOTICE_LANE_READ. */
+void source_notify_lane(struct source *source, enum notice_type type, const struct lane *lane,
+                        struct lane_position position);
+
+/* Starts the timer anew, to fire once. */
+void timer_after(struct ev_loop *loop, ev_timer *timer, int64_t delay_ms);

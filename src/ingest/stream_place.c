@@ -1,0 +1,119 @@
+#include "stream_place.h"
+
+#include "tickfan/base/number.h"
+#include "tickfan/ingest/source_options.h"
+
+bool entry_id_parse(struct slice text, struct entry_id *id)
+{
+    return number_parse_uint(slice_cut(&text, '-'), &id->ms) &&
+           number_parse_uint(text, &id->sequence);
+}
+
+int entry_id_compare(struct entry_id a, struct entry_id b)
+{
+    if (a.ms != b.ms)
+        return a.ms < b.ms ? -1 : 1;
+    return (a.sequence > b.sequence) - (a.sequence < b.sequence);
+}
+
+struct lane_position entry_id_position(struct entry_id id)
+{
+    return (struct lane_position){id.ms, id.sequence << LANE_EVENT_BITS};
+}
+
+struct lane_position entry_id_next_position(struct entry_id id)
+{
+    return entry_id_position((struct entry_id){id.ms, id.sequence + 1});
+}
+
+bool stream_info_parse(const redisReply *reply, struct stream_info *info)
+{
+    *info = (struct stream_info){0};
+    if (reply->type != REDIS_REPLY_ARRAY)
+        return slice_starts_with(redis_text(reply), SLICE("ERR no such key"));
+    bool valid = true;
+    info->added = -1;
+    for (size_t i = 0; i + 1 < reply->elements; i += 2) {
+        struct slice name = redis_text(reply->element[i]);
+        const redisReply *value = reply->element[i + 1];
+        if (slice_is(name, "length"))
+            info->length = value->integer;
+        else if (slice_is(name, "entries-added"))
+            info->added = value->integer;
+        else if (slice_is(name, "last-generated-id"))
+            valid &= entry_id_parse(redis_text(value), &info->last);
+        else if (slice_is(name, "first-entry") && value->elements)
+            valid &= entry_id_parse(redis_text(value->element[0]), &info->first);
+    }
+    return valid;
+}
+
+static bool reaches_back_to(const struct stream_info *info, struct entry_id id)
+{
+    return info->length > 0 && entry_id_compare(info->first, id) <= 0;
+}
+
+static struct lane_position start_at_beginning(struct stream_place *place,
+                                               const struct stream_info *info)
+{
+    *place = (struct stream_place){.passed = info->added < 0 ? -1 : info->added - info->length};
+    if (place->passed == 0)
+        return (struct lane_position){0};
+    if (info->length)
+        return entry_id_position(info->first);
+    place->cursor = info->last;
+    return entry_id_next_position(info->last);
+}
+
+struct lane_position stream_place_start(struct stream_place *place, const struct stream_info *info,
+                                        int64_t start_ms, int64_t now_unix_ms)
+{
+    struct entry_id before = {(uint64_t)MAX(now_unix_ms - start_ms, 1) - 1, UINT64_MAX};
+    bool at_end = start_ms == START_LATEST || entry_id_compare(before, info->last) >= 0;
+    if (start_ms == START_EARLIEST || !reaches_back_to(info, at_end ? info->last : before))
+        return start_at_beginning(place, info);
+    if (at_end) {
+        *place = (struct stream_place){info->last, info->added, true};
+        return entry_id_next_position(info->last);
+    }
+    *place = (struct stream_place){before, -1, true};
+    return (struct lane_position){before.ms + 1, 0};
+}
+
+static bool has_lost(const struct stream_place *place, const struct stream_info *info)
+{
+    int ahead = entry_id_compare(info->last, place->cursor);
+    if (ahead <= 0 || reaches_back_to(info, place->cursor))
+        return ahead < 0;
+    /* All that we read is gone. If the counts are known, they tell whether more went with it. */
+    if (place->passed < 0 || info->added < 0)
+        return place->held;
+    return info->added - info->length != place->passed;
+}
+
+bool stream_place_check(struct stream_place *place, const struct stream_info *info,
+                        struct lane_position *start)
+{
+    if (has_lost(place, info)) {
+        *start = start_at_beginning(place, info);
+        return false;
+    }
+    place->held = reaches_back_to(info, place->cursor);
+    if (entry_id_compare(info->last, place->cursor) == 0)
+        place->passed = info->added;
+    return true;
+}
+
+void stream_place_advance(struct stream_place *place, struct entry_id id)
+{
+    place->cursor = id;
+    place->passed += place->passed >= 0;
+    place->held = true;
+}
+
+int64_t stream_place_lag(const struct stream_place *place, const struct stream_info *info)
+{
+    if (entry_id_compare(place->cursor, info->last) >= 0)
+        return 0;
+    return place->passed < 0 || info->added < 0 ? -1 : MAX(info->added - place->passed, 0);
+}
