@@ -1,0 +1,176 @@
+/* Random messages, given both to the model and to each hub's batch. */
+#include <stdio.h>
+
+#include "sim.h"
+
+const char *const field_names[FIELDS] = {"last", "bid", "note", "lat", "lon"};
+
+/* The last two keys differ from the first two only in letter case. */
+struct slice key_name(int key)
+{
+    static char names[KEYS][8];
+    snprintf(names[key], sizeof names[key], "%c%02d", key < KEYS - 2 ? 'K' : 'k', key % (KEYS - 2));
+    return slice_of(names[key]);
+}
+
+struct slice owner_name(int owner)
+{
+    static const char *const names[OWNERS] = {"u0", "u1", "U1"};
+    return slice_of(names[owner]);
+}
+
+double degrees(int32_t value)
+{
+    return value / 1000.0;
+}
+
+static struct value field_value(int field, int32_t value)
+{
+    static char note[12000];
+    if (value == GONE)
+        return (struct value){VALUE_GONE};
+    if (field != NOTE)
+        return (struct value){VALUE_DOUBLE, .real = degrees(value)};
+    size_t length = value % 4 ? 3 : (size_t)(value + 1) * 100;
+    memset(note, 'a' + value % 26, length);
+    return (struct value){VALUE_STRING, .text = {note, length}};
+}
+
+json_t *expected_value(int field, int32_t value)
+{
+    struct value made = field_value(field, value);
+    return field == NOTE ? json_stringn(made.text.ptr, made.text.len) : json_real(made.real);
+}
+
+static void notify_all(struct world *world, struct notice notice)
+{
+    for (int i = 0; i < REPLICAS; i++)
+        batch_notify(&world->batches[i], &notice);
+}
+
+void feed_start(struct world *world)
+{
+    int32_t *values = &world->model.values[0][0][0][0];
+    for (size_t i = 0; i < sizeof world->model.values / sizeof *values; i++)
+        values[i] = GONE;
+    for (unsigned stream = 0; stream < STREAMS; stream++) {
+        bool is_log = world->streams[stream].kind == STREAM_LOG;
+        for (int field = 0; !is_log && field < FIELDS; field++)
+            notify_all(world,
+                       (struct notice){NOTICE_FIELD, stream, .key = slice_of(field_names[field])});
+        for (uint32_t lane = 1; is_log && lane <= LANES; lane++)
+            notify_all(world, (struct notice){NOTICE_LANE_START, stream, .lane = lane});
+    }
+    for (int i = 0; i < REPLICAS; i++)
+        for (int source = 0; source < SOURCES; source++)
+            world->batches[i].sources[source] = (struct source_status){SOURCE_LIVE, true, true};
+}
+
+/* Positions crowd round the 180th meridian, and mostly move a little. */
+static int32_t next_value(struct world *world, int owner, int field, int32_t old)
+{
+    if (one_in(world, 25))
+        return GONE;
+    if (field == NOTE)
+        return pick(world, 100);
+    if (field < NOTE)
+        return owner * 1000 + pick(world, 4);
+    if (one_in(world, 60))
+        return 200000; /* no position */
+    int32_t value = old == GONE || old == 200000 || one_in(world, 6)
+                        ? (field == LON ? 180000 : 0) + pick(world, 4000) - 2000
+                        : old + pick(world, 100) - 50;
+    return value > 180000 ? value - 360000 : value < -180000 ? value + 360000 : value;
+}
+
+static void feed_update(struct world *world)
+{
+    unsigned stream = (unsigned)pick(world, STATE_STREAMS);
+    int owner = stream == HOLDINGS ? pick(world, OWNERS) : 0;
+    /* Some keys are quiet, so that views of them park. */
+    int key = pick(world, one_in(world, 8) ? KEYS : KEYS / 3);
+    unsigned source = stream == PRICES && one_in(world, 3) ? STREAMS : stream;
+    bool clear = one_in(world, 8);
+    int set = clear && one_in(world, 2) ? 0 : pick(world, 1 << FIELDS) | pick(world, 1 << FIELDS);
+    int32_t *values = world->model.values[stream][owner][key];
+    uint8_t *sources = world->model.sources[stream][owner][key];
+    for (int field = 0; field < FIELDS; field++) {
+        if (set >> field & 1) {
+            values[field] = next_value(world, owner, field, values[field]);
+            sources[field] = (uint8_t)source;
+        } else if (clear && sources[field] == source) {
+            values[field] = GONE;
+        }
+    }
+    for (int i = 0; i < REPLICAS; i++) {
+        struct batch *batch = &world->batches[i];
+        struct pending_record *record =
+            batch_record(batch, stream, stream == HOLDINGS ? owner_name(owner) : SLICE(""),
+                         key_name(key), world->now.steady_us);
+        if (clear)
+            batch_clear(record, source);
+        for (unsigned field = 0; field < FIELDS; field++) {
+            struct value value = field_value((int)field, values[field]);
+            if (set >> field & 1)
+                batch_set(batch, record, source, field, &value);
+        }
+    }
+}
+
+static void feed_event(struct world *world, int replica, unsigned stream, int lane_index)
+{
+    struct lane_model *lane = &world->lanes[stream][lane_index];
+    if (lane->fed[replica] == lane->count)
+        return;
+    int offset = lane->fed[replica]++;
+    const struct event *event = &lane->events[offset];
+    char id[32];
+    struct buf data = {0};
+    snprintf(id, sizeof id, "%d-%d", lane_index, offset);
+    buf_printf(&data, "{\"lane\":%d,\"offset\":%d,\"pad\":\"%*s\"}", lane_index, offset,
+               offset % 7 ? 0 : 9000, "");
+    batch_notify(&world->batches[replica],
+                 &(struct notice){
+                     NOTICE_EVENT, stream, stream == ORDERS ? owner_name(event->owner) : SLICE(""),
+                     key_name(event->key), (uint32_t)lane_index + 1, .position = {(uint64_t)offset},
+                     .id = slice_of(id), .data = buf_slice(&data)});
+    buf_fini(&data);
+}
+
+static void feed_logs(struct world *world)
+{
+    for (unsigned stream = NEWS; stream <= ORDERS; stream++) {
+        for (int count = world->calm || !one_in(world, 3) ? 0 : pick(world, 4); count; count--) {
+            struct lane_model *lane = &world->lanes[stream][pick(world, LANES)];
+            lane->events[lane->count++] = (struct event){pick(world, OWNERS), pick(world, KEYS)};
+        }
+        for (int replica = 0; replica < REPLICAS; replica++)
+            for (int count = one_in(world, 4) ? pick(world, 12) : 0; count; count--)
+                feed_event(world, replica, stream, pick(world, LANES));
+    }
+}
+
+static void feed_filler(struct world *world, struct batch *batch)
+{
+    struct value value = {VALUE_INT, .integer = world->step};
+    for (int i = 0; i < 3500; i++)
+        batch_set(batch, batch_record(batch, FILLER, SLICE(""), (struct slice){(char *)&i, 2}, 0),
+                  FILLER, 0, &value);
+}
+
+void feed_step(struct world *world)
+{
+    int updates = world->calm ? 0 : pick(world, 5);
+    for (int i = 0; i < updates; i++)
+        feed_update(world);
+    if (!world->calm && one_in(world, 150)) {
+        feed_filler(world, &world->batches[pick(world, REPLICAS)]);
+        for (int i = 0; i < 30; i++)
+            feed_update(world);
+    }
+    feed_logs(world);
+    if (!world->calm && one_in(world, 100)) {
+        struct source_status *status = &world->batches[0].sources[pick(world, SOURCES)];
+        status->state = status->state == SOURCE_LIVE ? SOURCE_STALE : SOURCE_LIVE;
+    }
+}

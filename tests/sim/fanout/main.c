@@ -1,0 +1,160 @@
+/* SIM_SEEDS=N runs seeds 1 to N, and SIM_FIRST=N starts at N. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "sim.h"
+#include "tickfan/base/number.h"
+#include "unit/unit.h"
+
+enum {
+    /* The ring, or a part of each stream's frame, with a record to spare. */
+    QUEUED_BYTES_MAX = 64 * 1024 + READ_STREAMS * (32 + 12) * 1024,
+};
+
+void sim_fail(const struct world *world, const char *file, int line, const char *what)
+{
+    fprintf(stderr, "%s:%d: seed %" PRIu64 ", step %d: expected %s\n", file, line, world->seed,
+            world->step, what);
+    abort();
+}
+
+static void describe_streams(struct world *world)
+{
+    static const char *const names[STREAMS] = {"prices", "holdings", "news", "orders", "filler"};
+    for (unsigned i = 0; i < STREAMS; i++) {
+        bool is_log = i == NEWS || i == ORDERS;
+        world->streams[i] = (struct stream_options){
+            .name = names[i],
+            .kind = is_log ? STREAM_LOG : STREAM_STATE,
+            .access = i == HOLDINGS || i == ORDERS ? ACCESS_OWNER : ACCESS_PUBLIC,
+            .owner_claim = "sub",
+            .history = world->gaps_possible ? 1 + pick(world, 40) : EVENTS_MAX * LANES,
+            .retention_ms = INT32_MAX,
+            .max_memory = world->gaps_possible && one_in(world, 2) ? 60000 : INT32_MAX,
+            .lat = i < STATE_STREAMS ? "lat" : NULL,
+            .lon = i < STATE_STREAMS ? "lon" : NULL};
+        world->sources[i] = (struct hub_source){names[i], i};
+    }
+    world->sources[STREAMS] = (struct hub_source){"closing", PRICES};
+}
+
+static void world_init(struct world *world)
+{
+    world->gaps_possible = one_in(world, 2);
+    describe_streams(world);
+    for (int i = 0; i < REPLICAS; i++) {
+        world->metrics[i] = metrics_create();
+        struct hub_options options = {world->streams,
+                                      STREAMS,
+                                      world->sources,
+                                      SOURCES,
+                                      TICK_MS,
+                                      {10 + pick(world, 100), 500, 1000, 1 + pick(world, 3)},
+                                      random_next(&world->random),
+                                      {reader_write, reader_finished},
+                                      world->metrics[i]};
+        world->hubs[i] = hub_create(&options, world->now);
+    }
+    for (int i = 0; i < READERS; i++)
+        reader_init(world, &world->readers[i]);
+    feed_start(world);
+}
+
+static void world_fini(struct world *world)
+{
+    for (int i = 0; i < REPLICAS; i++) {
+        hub_destroy(world->hubs[i]);
+        metrics_destroy(world->metrics[i]);
+        batch_fini(&world->batches[i]);
+    }
+    for (int i = 0; i < READERS; i++)
+        reader_fini(&world->readers[i]);
+}
+
+static void check_memory(struct world *world, const struct hub *hub)
+{
+    struct buf status = {0};
+    hub_add_status(hub, &status, world->now);
+    for (const char *at = buf_text(&status); (at = strstr(at, "\"queued_bytes\":")); at++)
+        EXPECT(world, strtol(strchr(at, ':') + 1, NULL, 10) <= QUEUED_BYTES_MAX);
+    buf_fini(&status);
+}
+
+static bool logs_are_level(const struct world *world)
+{
+    for (int stream = NEWS; stream <= ORDERS; stream++)
+        for (int lane = 0; lane < LANES; lane++)
+            if (world->lanes[stream][lane].fed[0] != world->lanes[stream][lane].fed[1])
+                return false;
+    return true;
+}
+
+static void world_step(struct world *world)
+{
+    /* Now and then enough time passes for removals to be forgotten. A replica that stayed behind
+     * for so long would rightly be given up on, which is a case of its own. */
+    bool leap = !world->calm && logs_are_level(world) && one_in(world, 60);
+    int64_t elapsed_ms = leap ? 301000 : TICK_MS * (one_in(world, 20) ? 3 : 1);
+    world->now.steady_us += elapsed_ms * 1000;
+    world->now.unix_ms += elapsed_ms;
+    feed_step(world);
+    world->past[world->step] = world->model;
+    world->past_ticks[world->step] = world->now.steady_us / 1000 / TICK_MS + 1;
+    for (int i = 0; i < REPLICAS; i++)
+        hub_advance(world->hubs[i], &world->batches[i], world->now);
+    /* Readers act before, between and after the hubs' turns; a hub may not get through its work. */
+    for (int turn = 0; turn < READERS; turn++) {
+        reader_step(world, &world->readers[turn]);
+        if (one_in(world, 6))
+            hub_work(world->hubs[pick(world, REPLICAS)], world->now);
+    }
+    for (int i = 0; i < REPLICAS; i++) {
+        while ((world->calm || hub_applying(world->hubs[i])) &&
+               hub_work(world->hubs[i], world->now))
+            continue;
+        batch_reset(&world->batches[i]);
+        check_memory(world, world->hubs[i]);
+    }
+}
+
+static void run(uint64_t seed, struct coverage *coverage)
+{
+    struct world *world = mem_zalloc(1, sizeof *world);
+    world->seed = world->random.state = seed;
+    world->coverage = coverage;
+    world_init(world);
+    for (; world->step < STEPS + SETTLING_STEPS; world->step++) {
+        world->calm = world->step >= STEPS;
+        world_step(world);
+    }
+    for (int i = 0; i < READERS; i++)
+        check_caught_up(world, &world->readers[i]);
+    world_fini(world);
+    free(world);
+}
+
+static uint64_t setting(const char *name, uint64_t fallback)
+{
+    uint64_t value;
+    return number_parse_uint(slice_of(getenv(name)), &value) ? value : fallback;
+}
+
+TEST(readers_equal_the_model_whatever_the_network_does)
+{
+    struct coverage seen = {0};
+    for (uint64_t seed = setting("SIM_FIRST", 1); seed <= setting("SIM_SEEDS", 12); seed++)
+        run(seed, &seen);
+    print_message("%zu frames and %zu events checked\n", seen.frames_checked, seen.events);
+    assert_true(seen.split && seen.skipped && seen.resumed && seen.clustered);
+    assert_true(seen.changed_in_place && seen.opened_mid_batch);
+    assert_true(seen.exact_gaps && seen.other_gaps);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(readers_equal_the_model_whatever_the_network_does),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

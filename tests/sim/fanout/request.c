@@ -1,0 +1,101 @@
+/* Random views, asked for as a real client would. */
+#include "sim.h"
+
+static uint32_t some_keys(struct world *world, int rounds)
+{
+    uint32_t keys = UINT32_MAX;
+    for (int i = 0; i < rounds; i++)
+        keys &= (uint32_t)random_next(&world->random);
+    return keys;
+}
+
+static void make_box(struct world *world, struct wish *wish)
+{
+    double width = 0.05 + random_unit(&world->random) * 3;
+    double west = 177.5 + random_unit(&world->random) * 3;
+    double south = random_unit(&world->random) * 3 - 2.5;
+    wish->has_box = true;
+    wish->box[0] = west;
+    wish->box[1] = south;
+    wish->box[2] = west + width;
+    wish->box[3] = south + 0.05 + random_unit(&world->random) * 3;
+    wish->max_points = one_in(world, 2) ? 5 : 2000;
+}
+
+void request_make_wishes(struct world *world, struct reader *reader)
+{
+    for (int stream = 0; stream < STATE_STREAMS; stream++) {
+        struct wish *wish = &reader->wishes[stream];
+        struct wish before = *wish;
+        *wish = (struct wish){.prefix = -1};
+        /* Often the plainest view, so that readers share frames. */
+        if (one_in(world, 4))
+            continue;
+        wish->has_symbols = one_in(world, 2);
+        wish->symbols = wish->has_symbols ? some_keys(world, 2 + pick(world, 3)) : 0;
+        wish->prefix = one_in(world, 5) ? pick(world, 3) : -1;
+        wish->follow = stream == PRICES && one_in(world, 4);
+        if (one_in(world, 2))
+            make_box(world, wish);
+        bool same_shape = !one_in(world, 3);
+        wish->fields = same_shape ? before.fields : one_in(world, 2) * (unsigned)pick(world, 32);
+        wish->compact = same_shape ? before.compact : one_in(world, 2);
+        wish->interval_ms = one_in(world, 4) ? pick(world, 400) : 0;
+    }
+}
+
+static void add_wish(struct buf *query, const char *stream, const struct wish *wish)
+{
+    if (wish->has_symbols)
+        buf_printf(query, "&%s.symbols=", stream);
+    for (int key = 0; key < KEYS; key++)
+        if (wish->symbols >> key & 1)
+            buf_printf(query, "%s,", key_name(key).ptr);
+    if (wish->prefix >= 0)
+        buf_printf(query, "&%s.prefix=k%d", stream, wish->prefix);
+    if (wish->follow)
+        buf_printf(query, "&%s.follow=holdings", stream);
+    /* With points, longitudes are given past 180; otherwise wrapped, so that west > east. */
+    double east = wish->box[2] - (wish->max_points > 5 || wish->box[2] < 180 ? 0 : 360);
+    if (wish->has_box)
+        buf_printf(query, "&%s.bbox=%.17g,%.17g,%.17g,%.17g&%s.max_points=%d", stream, wish->box[0],
+                   wish->box[1], east, wish->box[3], stream, wish->max_points);
+    for (int field = 0; field < FIELDS; field++)
+        if (wish->fields >> field & 1)
+            buf_printf(query, "&%s.fields=%s", stream, field_names[field]);
+    buf_printf(query, "&%s.compact=%d&%s.interval=%dms", stream, wish->compact, stream,
+               wish->interval_ms);
+}
+
+const struct view *request_view(struct world *world, const struct reader *reader,
+                                struct arena *arena)
+{
+    struct slice *granted = arena_zalloc(arena, KEYS, sizeof *granted);
+    size_t granted_count = 0;
+    for (int key = 0; key < KEYS; key++)
+        if (reader->grant >> key & 1)
+            granted[granted_count++] = key_name(key);
+    struct grant grants[READ_STREAMS];
+    struct buf query = {0};
+    for (int stream = 0; stream < READ_STREAMS; stream++) {
+        const char *name = world->streams[stream].name;
+        grants[stream] =
+            (struct grant){slice_of(name), reader->grant != UINT32_MAX, granted, granted_count};
+        if (!(reader->streams >> stream & 1))
+            continue;
+        buf_printf(&query, "&streams=%s", name);
+        if (stream < STATE_STREAMS)
+            add_wish(&query, name, &reader->wishes[stream]);
+    }
+    struct slice owner = owner_name(reader->owner);
+    struct claim claim = {SLICE("sub"), &owner, 1};
+    struct identity identity = {owner, 0, true, grants, READ_STREAMS, &claim, 1};
+    struct params params = {.arena = arena};
+    struct refusal refusal;
+    EXPECT(world, params_add_query(&params, buf_slice(&query), &refusal));
+    buf_fini(&query);
+    const struct view *view = hub_parse_view(world->hubs[reader->replica], -1, reader->transport,
+                                             &params, &identity, &refusal);
+    EXPECT(world, view);
+    return view;
+}

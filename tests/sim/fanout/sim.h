@@ -1,0 +1,185 @@
+/* A seeded simulation of the production core.
+ *
+ * Two hubs get one random feed. Readers with small sockets stall, are cut off after any byte,
+ * change their views and come back to either hub. Beside them runs a model: plain arrays, updated
+ * one message at a time and filtered by brute force. After every whole frame a reader must equal
+ * the model at that frame's tick, and it must get each log event once, in order, or a gap. */
+#pragma once
+
+#include <jansson.h>
+
+#include "tickfan/base/random.h"
+#include "tickfan/fanout/hub.h"
+
+enum {
+    PRICES,   /* public, two sources, on the map */
+    HOLDINGS, /* private, on the map */
+    STATE_STREAMS,
+    NEWS = STATE_STREAMS, /* a public log */
+    ORDERS,               /* a private log */
+    READ_STREAMS,
+    FILLER = READ_STREAMS, /* makes batches that take several turns to apply */
+    STREAMS,
+};
+
+enum {
+    LAST,
+    BID,
+    NOTE, /* long, so that frames are split */
+    LAT,
+    LON,
+    FIELDS,
+};
+
+enum {
+    SOURCES = STREAMS + 1, /* one for each stream, and a second for PRICES */
+    OWNERS = 3,
+    KEYS = 32,
+    LANES = 3,
+    REPLICAS = 2,
+    READERS = 12,
+    STEPS = 700,
+    SETTLING_STEPS = 250,
+    EVENTS_MAX = 4 * STEPS,
+    TICK_MS = 10,
+    GONE = INT32_MIN,
+};
+
+struct model {
+    int32_t values[STATE_STREAMS][OWNERS][KEYS][FIELDS];
+    uint8_t sources[STATE_STREAMS][OWNERS][KEYS][FIELDS];
+};
+
+struct event {
+    int owner;
+    int key;
+};
+
+struct lane_model {
+    struct event events[EVENTS_MAX];
+    int count;
+    int fed[REPLICAS]; /* each replica reads at its own pace */
+};
+
+/* What a reader asks of one state stream. */
+struct wish {
+    bool has_symbols;
+    uint32_t symbols; /* a bit for each key */
+    int prefix;       /* the keys whose number starts with this digit, or -1 */
+    bool follow;
+    bool has_box;
+    double box[4];
+    int max_points;
+    unsigned fields; /* a bit for each; 0: all */
+    bool compact;
+    int interval_ms;
+};
+
+struct held_state {
+    struct wish wish;
+    json_t *records;
+    json_t *codes;
+    json_t *clusters;
+    bool mid_frame;
+};
+
+struct held_log {
+    int next[LANES]; /* the offset that is due */
+    bool excused[LANES];
+    int64_t last_seq; /* 0 if unknown */
+};
+
+struct reader {
+    int owner;
+    uint32_t grant; /* the keys that its token allows in every stream */
+    uint32_t streams;
+    enum transport transport;
+    int replica;
+    bool roams; /* it may come back to the other hub */
+    bool moved;
+    struct client *client;
+    struct buf socket; /* written and not yet read */
+    size_t socket_size;
+    struct buf unparsed;
+    bool connected;
+    bool blocked;
+    int stalled_steps;
+    char cursor[1024];
+    bool wish_pending;
+    struct wish wishes[STATE_STREAMS]; /* as last sent */
+    struct held_state states[STATE_STREAMS];
+    struct held_log logs[READ_STREAMS];
+};
+
+/* A run proves little unless these all happened. */
+struct coverage {
+    size_t frames_checked, split, skipped, resumed, clustered, changed_in_place;
+    size_t events, exact_gaps, other_gaps, opened_mid_batch;
+};
+
+struct world {
+    uint64_t seed;
+    struct random random;
+    struct moment now;
+    int step;
+    bool calm;          /* the feed has stopped, and the network behaves */
+    bool gaps_possible; /* the logs are too short to hold everything */
+    struct stream_options streams[STREAMS];
+    struct hub_source sources[SOURCES];
+    struct metrics *metrics[REPLICAS];
+    struct hub *hubs[REPLICAS];
+    struct batch batches[REPLICAS];
+    struct model model;
+    struct model past[STEPS + SETTLING_STEPS];
+    int64_t past_ticks[STEPS + SETTLING_STEPS];
+    struct lane_model lanes[READ_STREAMS][LANES];
+    struct reader readers[READERS];
+    struct coverage *coverage;
+};
+
+extern const char *const field_names[FIELDS];
+
+static inline int pick(struct world *world, int limit)
+{
+    return (int)random_below(&world->random, (uint64_t)limit);
+}
+
+static inline bool one_in(struct world *world, int times)
+{
+    return pick(world, times) == 0;
+}
+
+#define EXPECT(world, condition)                                                                   \
+    ((condition) ? (void)0 : sim_fail(world, __FILE__, __LINE__, #condition))
+_Noreturn void sim_fail(const struct world *world, const char *file, int line, const char *what);
+
+/* feed.c */
+struct slice key_name(int key);
+struct slice owner_name(int owner);
+double degrees(int32_t value);
+/* What a client should hold for a value of the model. */
+json_t *expected_value(int field, int32_t value);
+void feed_start(struct world *world);
+void feed_step(struct world *world);
+
+/* reader.c */
+void reader_init(struct world *world, struct reader *reader);
+void reader_fini(struct reader *reader);
+void reader_step(struct world *world, struct reader *reader);
+ptrdiff_t reader_write(void *connection, struct slice bytes);
+void reader_finished(void *connection, bool reusable);
+
+/* request.c */
+void request_make_wishes(struct world *world, struct reader *reader);
+const struct view *request_view(struct world *world, const struct reader *reader,
+                                struct arena *arena);
+
+/* receive.c: takes the whole events out of `unparsed`. */
+void receive_events(struct world *world, struct reader *reader);
+
+/* check.c */
+void check_state(struct world *world, const struct reader *reader, int stream,
+                 const struct model *model);
+void check_events(struct world *world, struct reader *reader, int stream, json_t *events);
+void check_gap(struct world *world, struct reader *reader, int stream, json_t *gap);
+void check_caught_up(struct world *world, struct reader *reader);
