@@ -22,7 +22,7 @@ const owners = {
     const contender = tickfan({
       auth,
       name: 'portfolio',
-      stream: 'access = owner\nmax_keys = 1000000',
+      stream: 'access = owner',
       source: 'owner = symbol',
       request: ([key]) => `/portfolio/stream\t${header(symbol(key))}`,
     });

@@ -13,15 +13,6 @@ enum {
     FLUSH_MS = 60000,
 };
 
-static size_t next_message(struct workload *workload, struct buf *message)
-{
-    size_t key = workload_pick(workload);
-    workload_update(workload, key, clock_now());
-    message->len = 0;
-    workload_add_message(workload, key, message);
-    return key;
-}
-
 static void await_replies(int fd, long count)
 {
     char replies[8192];
@@ -41,7 +32,7 @@ static void fill_redis(struct workload *workload, long count)
     struct buf message = {0};
     REQUIRE(count % PIPELINE == 0);
     for (size_t i = 0; i < COUNT_OF(pipelines) * PIPELINE; i++) {
-        next_message(workload, &message);
+        workload_next_message(workload, &message);
         tool_add_redis_publish(&pipelines[i / PIPELINE], SLICE("feed"), buf_slice(&message));
     }
     int fd = tool_connect(tool_text("redis", NULL));
@@ -85,7 +76,7 @@ static void fill_kafka(struct workload *workload, long count)
     struct buf key = {0};
     for (long i = 0; i < count; i++) {
         key.len = 0;
-        workload_add_key(workload, next_message(workload, &message), &key);
+        workload_add_key(workload, workload_next_message(workload, &message), &key);
         while (rd_kafka_produce(topic, RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY, message.ptr,
                                 message.len, key.ptr, key.len, NULL) != 0) {
             if (rd_kafka_last_error() != RD_KAFKA_RESP_ERR__QUEUE_FULL)

@@ -154,3 +154,12 @@ void workload_add_message(const struct workload *workload, size_t key, struct bu
     tick.symbol = slice_of(symbol);
     tick_encode(&tick, out);
 }
+
+size_t workload_next_message(struct workload *workload, struct buf *message)
+{
+    size_t key = workload_pick(workload);
+    workload_update(workload, key, clock_now());
+    message->len = 0;
+    workload_add_message(workload, key, message);
+    return key;
+}

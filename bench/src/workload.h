@@ -46,3 +46,5 @@ void workload_add_record(const struct workload *workload, size_t key, struct buf
 void workload_add_member(const struct workload *workload, size_t key, struct buf *out);
 /* What a broker carries: a Tick, or {"id":KEY,"position":{record}} for a vehicle. */
 void workload_add_message(const struct workload *workload, size_t key, struct buf *out);
+/* Picks and updates a key, and returns it. Its message replaces what `message` held. */
+size_t workload_next_message(struct workload *workload, struct buf *message);

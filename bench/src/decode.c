@@ -1,0 +1,68 @@
+/* Times the daemon's path from message bytes to a conflated batch, with no broker.
+ *
+ *     bench_decode count=N [arguments of workload.h] */
+#include "tickfan/ingest/intake.h"
+#include "workload.h"
+
+enum {
+    MESSAGES = 100000, /* made beforehand, and used in rotation */
+    PER_TICK = 10000,
+};
+
+static struct slice *make_messages(struct arena *arena)
+{
+    struct slice *messages = arena_zalloc(arena, MESSAGES, sizeof *messages);
+    struct workload workload;
+    struct buf bytes = {0};
+    workload_init(&workload);
+    for (size_t i = 0; i < MESSAGES; i++) {
+        workload_next_message(&workload, &bytes);
+        messages[i] = arena_copy(arena, buf_slice(&bytes));
+    }
+    buf_fini(&bytes);
+    workload_fini(&workload);
+    return messages;
+}
+
+static void run_tick(struct intake *intake, const struct slice *messages)
+{
+    struct moment now = clock_now();
+    for (size_t i = 0; i < PER_TICK; i++) {
+        if (!intake_message(intake, 0, &(struct message){.content.payload = messages[i]}, now))
+            tool_fail("a tick did not decode");
+    }
+    const struct batch *batch = intake_swap(intake);
+    if (batch->record_count == 0 || batch->records[0]->field_count != 6)
+        tool_fail("the batch does not hold the ticks' six fields");
+}
+
+static void report_rate(struct intake *intake)
+{
+    struct arena arena = {0};
+    const struct slice *messages = make_messages(&arena);
+    long count = tool_number("count", MESSAGES);
+    long done = 0;
+    int64_t started_us = clock_steady_us();
+    for (; done < count; done += PER_TICK)
+        run_tick(intake, messages + done % MESSAGES);
+    tool_answer("{\"rate\":%.0f}", (double)done * 1e6 / (double)(clock_steady_us() - started_us));
+    arena_fini(&arena);
+}
+
+int main(int argc, char **argv)
+{
+    tool_init(argc, argv);
+    struct error error = {0};
+    struct mapping *mapping = mapping_compile(NULL, 0, STREAM_STATE, &error);
+    if (!mapping)
+        tool_fail("%s", error.text);
+    struct stream_options stream = {.name = "prices", .max_keys = MESSAGES};
+    struct source_options source = {.name = "feed", .mapping = mapping};
+    struct ingest_options options = {&stream, 1, &source, 1, metrics_create()};
+    struct intake *intake = intake_create(&options, clock_now());
+    report_rate(intake);
+    intake_destroy(intake);
+    metrics_destroy(options.metrics);
+    mapping_destroy(mapping);
+    return 0;
+}
