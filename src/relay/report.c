@@ -13,9 +13,13 @@ static bool kafka_is_up(const struct relay *relay)
     return relay->consumer.joined && !relay->lag.unanswered;
 }
 
-bool relay_ready(const struct relay *relay)
+const char *relay_unready(const struct relay *relay)
 {
-    return !relay->consumer.stopping && kafka_is_up(relay) && sink_is_up(relay);
+    if (relay->consumer.stopping)
+        return "stopping";
+    if (!kafka_is_up(relay))
+        return relay->consumer.joined ? "Kafka is not answering" : "not in the consumer group";
+    return sink_is_up(relay) ? NULL : "the sink is down";
 }
 
 static void set(const struct relay *relay, enum metric_id id, const char *label, uint64_t value)

@@ -68,8 +68,8 @@ MUST_USE struct relay *relay_create(const struct relay_options *options,
 /* Finishes or abandons the work in hand, commits and leaves the group, while the loop runs. */
 void relay_stop(struct relay *relay);
 enum relay_phase relay_phase(const struct relay *relay);
-/* In its group, with Kafka and the sink both answering. */
-bool relay_ready(const struct relay *relay);
+/* NULL while it is in its group, with Kafka and the sink both answering; otherwise why not. */
+const char *relay_unready(const struct relay *relay);
 /* One JSON object. */
 void relay_add_status(const struct relay *relay, struct buf *out);
 /* Only when it has stopped, or before the loop has run. */

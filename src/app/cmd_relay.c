@@ -1,0 +1,175 @@
+#include <signal.h>
+#include <stdio.h>
+
+#include "config.h"
+#include "tickfan/server/admin.h"
+#include "tickfan/worker/worker.h"
+
+enum {
+    WATCH_EVERY_MS = 50,
+};
+
+struct relaying {
+    const struct config *config;
+    struct relay_host host;
+    struct relay *relays[RELAYS_MAX];
+    size_t count;
+    struct admin *admin;
+    ev_signal signals[3];
+    ev_timer watch;
+    bool stopping;
+    bool failed;
+};
+
+static const char *unready(void *context)
+{
+    const struct relaying *relaying = context;
+    const char *why = NULL;
+    for (size_t i = 0; i < relaying->count && !why; i++)
+        why = relay_unready(relaying->relays[i]);
+    return why;
+}
+
+static void add_status(void *context, struct buf *out)
+{
+    const struct relaying *relaying = context;
+    buf_add_text(out, "\"relays\":[");
+    for (size_t i = 0; i < relaying->count; i++) {
+        if (i > 0)
+            buf_add_char(out, ',');
+        relay_add_status(relaying->relays[i], out);
+    }
+    buf_add_char(out, ']');
+}
+
+static void stop(struct relaying *relaying)
+{
+    if (relaying->stopping)
+        return;
+    relaying->stopping = true;
+    log_info("stopping: finishing the work in hand");
+    admin_announce_stop();
+    for (size_t i = 0; i < relaying->count; i++)
+        relay_stop(relaying->relays[i]);
+}
+
+static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
+{
+    (void)loop, (void)events;
+    if (watcher->signum == SIGHUP)
+        log_warn("SIGHUP changes nothing: a relay reads its config only at start");
+    else
+        stop(watcher->data);
+}
+
+/* One relay that has failed ends the process, so that its supervisor starts another. */
+static void on_watch(struct ev_loop *loop, ev_timer *watch, int events)
+{
+    (void)events;
+    struct relaying *relaying = watch->data;
+    size_t ended = 0;
+    for (size_t i = 0; i < relaying->count; i++) {
+        enum relay_phase phase = relay_phase(relaying->relays[i]);
+        relaying->failed |= phase == RELAY_FAILED;
+        ended += phase == RELAY_STOPPED || phase == RELAY_FAILED;
+    }
+    if (relaying->failed)
+        stop(relaying);
+    if (ended == relaying->count)
+        ev_break(loop, EVBREAK_ALL);
+}
+
+static void start_watchers(struct relaying *relaying)
+{
+    static const int numbers[COUNT_OF(relaying->signals)] = {SIGTERM, SIGINT, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        ev_signal_init(&relaying->signals[i], on_signal, numbers[i]);
+        relaying->signals[i].data = relaying;
+        ev_signal_start(relaying->host.loop, &relaying->signals[i]);
+    }
+    ev_timer_init(&relaying->watch, on_watch, 0, WATCH_EVERY_MS / 1000.0);
+    relaying->watch.data = relaying;
+    ev_timer_start(relaying->host.loop, &relaying->watch);
+}
+
+static bool start(struct relaying *relaying, struct error *error)
+{
+    const struct config *config = relaying->config;
+    relaying->host.loop = ev_loop_new(EVFLAG_AUTO);
+    REQUIRE(relaying->host.loop);
+    /* Each relay may wait for a name lookup and for Kafka at once. */
+    relaying->host.worker = worker_create(relaying->host.loop, 2 * (unsigned)config->relay_count);
+    relaying->host.metrics = metrics_create();
+    start_watchers(relaying);
+    for (; relaying->count < config->relay_count; relaying->count++) {
+        size_t i = relaying->count;
+        relaying->relays[i] = relay_create(&config->relays[i], &relaying->host, error);
+        if (!relaying->relays[i])
+            return false;
+    }
+    relaying->admin =
+        admin_create(relaying->host.loop, config->server.admin, relaying->host.metrics,
+                     (struct admin_hooks){unready, add_status, relaying}, error);
+    return relaying->admin != NULL;
+}
+
+static void finish(struct relaying *relaying)
+{
+    admin_destroy(relaying->admin);
+    for (size_t i = 0; i < relaying->count; i++)
+        relay_destroy(relaying->relays[i]);
+    worker_destroy(relaying->host.worker);
+    metrics_destroy(relaying->host.metrics);
+    for (size_t i = 0; i < COUNT_OF(relaying->signals); i++)
+        ev_signal_stop(relaying->host.loop, &relaying->signals[i]);
+    ev_loop_destroy(relaying->host.loop);
+}
+
+static int relay_until_stopped(const struct arguments *arguments, const struct config *config)
+{
+    struct relaying relaying = {.config = config};
+    struct error error = {0};
+    config_start_logging(config);
+    bool started = start(&relaying, &error);
+    if (started) {
+        log_info("relaying; admin on %s", admin_address(relaying.admin));
+        ev_run(relaying.host.loop, 0);
+    }
+    finish(&relaying);
+    if (!started)
+        return command_failed(arguments, "%s", error.text);
+    return relaying.failed ? STATUS_FAILED : STATUS_OK;
+}
+
+static int run(const struct arguments *arguments)
+{
+    struct error error = {0};
+    struct config *config = config_load(arguments_get(arguments, "config"), &error);
+    int status = STATUS_USAGE;
+    if (!config || !config_override_addresses(config, arguments, &error))
+        fprintf(stderr, "%s\n", error.text);
+    else if (config->relay_count == 0)
+        status = command_misused(arguments, "%s has no [relay NAME] section", config->path);
+    else
+        status = relay_until_stopped(arguments, config);
+    config_destroy(config);
+    return status;
+}
+
+const struct command command_relay = {
+    .name = "relay",
+    .summary = "Move Kafka records to Redis or HTTP, in order per key",
+    .usage = "-c FILE [--admin ADDR]",
+    .description = "Runs every [relay] section of the file. Delivery is at least once. Instances\n"
+                   "with the same group share the partitions. On SIGTERM it finishes the work in\n"
+                   "hand, commits and leaves its group.",
+    .examples = "tickfan relay -c conf/relay.ini\n"
+                "tickfan relay -c conf/relay.ini --admin 127.0.0.1:8092",
+    .flags =
+        (const struct flag[]){
+            {"config", "FILE", "The config file", 'c', .required = true},
+            {"admin", "ADDR", "Where to serve metrics and health, in place of the file's"},
+            {NULL},
+        },
+    .run = run,
+};
