@@ -1,0 +1,199 @@
+// `tickfan relay` on the server's core; Kafka and the sink share the other. Rates are of working
+// through a full topic. Latency runs from the producer to the sink's reader, at a steady rate.
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { connect } from 'node:net';
+import { discardKafka, startKafka, startRedis } from '../lib/brokers.js';
+import { untilListening } from '../lib/listening.js';
+import { startNginx } from '../lib/nginx.js';
+import { wrk } from '../lib/wrk.js';
+
+const KEYS = 1000;
+const VALUE = 'x'.repeat(64);
+const LIVE_RATE = 1000;
+const WARM_UP_S = 2;
+const LIVE_S = 3;
+
+const nowUs = () => Number(process.hrtime.bigint() / 1000n);
+let groups = 0;
+
+async function fill(bench, { brokers }, topic, count) {
+  const args = { kafka: brokers, topic, count, keys: KEYS, order: 'uniform' };
+  await bench.spawnTool('fill', args).output();
+}
+
+async function startRelay(bench, { brokers }, topic, lines) {
+  const port = await bench.port();
+  const section = `kafka = ${brokers}\ntopics = ${topic}\ngroup = bench-${++groups}\n${lines}`;
+  const config = `[server]\nadmin = 127.0.0.1:${port}\n[relay bench]\n${section}\n`;
+  const args = ['relay', '-c', bench.write('relay.ini', config)];
+  const relay = bench.spawn(bench.tickfan, args, { core: 'server' });
+  await untilListening(bench, relay, port);
+  const metric = async (name) => {
+    const text = await (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
+    return Number(text.match(new RegExp(`^tickfan_relay_${name}{.*} (.*)`, 'm'))[1]);
+  };
+  return { relay, metric };
+}
+
+// From the first delivery until all `count` are delivered or `seconds` have passed.
+function measureRate(bench, kafka, { topic, count, lines, seconds = Infinity }) {
+  return bench.scope(async () => {
+    const { relay, metric } = await startRelay(bench, kafka, topic, lines);
+    const sample = async (what, isEnough, everyMs) => {
+      const take = async () => {
+        const point = { delivered: await metric('delivered_total'), atUs: nowUs() };
+        return isEnough(point) && point;
+      };
+      return bench.until(what, take, { everyMs });
+    };
+    const first = await sample('the first record', ({ delivered }) => delivered > 0, 10);
+    const isOver = ({ delivered, atUs }) => delivered >= count || atUs > first.atUs + seconds * 1e6;
+    const last = await sample('the last record', isOver, 50);
+    const rate = ((last.delivered - first.delivered) * 1e6) / (last.atUs - first.atUs);
+    return { rate, peakMb: relay.peakKb() / 1024 };
+  });
+}
+
+// `listen(onText)` starts a reader at the sink, and gives the relay's config lines.
+function recordLatency(bench, kafka, topic, listen) {
+  return bench.scope(async () => {
+    const ages = [];
+    const lines = await listen((text) => {
+      for (const [, stamp] of text.matchAll(/T(\d+);/g)) ages.push((nowUs() - stamp) / 1000);
+    });
+    await fill(bench, kafka, topic, 1);
+    const { metric } = await startRelay(bench, kafka, topic, lines);
+    await bench.until('the relay to read', () => metric('delivered_total'));
+    const count = LIVE_RATE * (WARM_UP_S + LIVE_S);
+    const feed = { kafka: kafka.brokers, topic, count, rate: LIVE_RATE, keys: KEYS };
+    await bench.spawnTool('relay_feed', feed).output();
+    await bench.until('every record', () => ages.length === count);
+    const sorted = ages.slice(LIVE_RATE * WARM_UP_S).sort((a, b) => a - b);
+    bench.record('p50', sorted[Math.floor(sorted.length * 0.5)]);
+    bench.record('p99', sorted[Math.floor(sorted.length * 0.99)]);
+  });
+}
+
+async function redisBenchmark(bench, { port }, count, command) {
+  const args = ['-h', '127.0.0.1', '-p', port, '-c', 1, '-P', 512, '-n', count, '--csv', ...command];
+  const report = await bench.spawn('redis-benchmark', args, { core: 'server' }).output();
+  return Number(report.trim().split('\n').at(-1).split('","')[1]);
+}
+
+async function subscribe(bench, { port }, onText) {
+  const socket = connect(port, '127.0.0.1').setEncoding('latin1');
+  bench.defer(() => socket.destroy());
+  socket.write('SUBSCRIBE live\r\n');
+  await once(socket, 'data');
+  let unread = '';
+  socket.on('data', (text) => {
+    unread += text;
+    const whole = unread.lastIndexOf(';') + 1;
+    onText(unread.slice(0, whole));
+    unread = unread.slice(whole);
+  });
+}
+
+async function startReceiver(bench, { failures = 0, onText }) {
+  const server = createServer((request, response) => {
+    if (onText) request.setEncoding('latin1').on('data', onText);
+    response.writeHead(Math.random() < failures ? 503 : 204).end();
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  bench.defer(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${server.address().port}/`;
+}
+
+const rateOf = (label) => ({ label, unit: '/s' });
+const latency = {
+  p50: { label: 'Producer to sink at 1,000 records/s, p50', unit: 'ms' },
+  p99: { label: 'Producer to sink at 1,000 records/s, p99', unit: 'ms' },
+};
+
+const toRedis = {
+  name: 'relay-redis',
+  title: 'Relay to Redis',
+  timeoutS: 120,
+  figures: {
+    discard: rateOf('Kafka consumer that discards'),
+    publishFloor: rateOf('Pipelined redis-benchmark, PUBLISH'),
+    publish: rateOf('Relayed to a channel'),
+    publishShare: { label: 'Channel, against the slower baseline', unit: '%', atLeast: 70 },
+    xaddFloor: rateOf('Pipelined redis-benchmark, XADD'),
+    xadd: rateOf('Relayed to a stream'),
+    xaddShare: { label: 'Stream, against the slower baseline', unit: '%', atLeast: 70 },
+    peak: { label: 'Peak memory while catching up', unit: 'MB' },
+    ...latency,
+  },
+  async run(bench) {
+    const [kafka, redis] = [await startKafka(bench), await startRedis(bench)];
+    const [topic, count] = ['relay-redis', bench.count(2_000_000)];
+    await fill(bench, kafka, topic, count);
+    const discard = await discardKafka(bench, kafka, topic, count);
+    bench.record('discard', discard);
+    const entry = ['key', 'S100', 'value', VALUE, 'id', `${topic}:0:100000`];
+    const ways = [
+      ['publish', 'channel = c', ['PUBLISH', 'c', VALUE]],
+      ['xadd', 'redis_stream = s', ['XADD', 's', 'MAXLEN', '~', 100000, '*', ...entry]],
+    ];
+    let peak = 0;
+    for (const [id, line, command] of ways) {
+      const floor = await redisBenchmark(bench, redis, Math.ceil(count / 2), command);
+      const lines = `redis = ${redis.url}\n${line}`;
+      const { rate, peakMb } = await measureRate(bench, kafka, { topic, count, lines });
+      bench.record(`${id}Floor`, floor);
+      bench.record(id, rate);
+      bench.record(`${id}Share`, (100 * rate) / Math.min(floor, discard));
+      peak = Math.max(peak, peakMb);
+    }
+    bench.record('peak', peak);
+    await recordLatency(bench, kafka, 'relay-redis-live', async (onText) => {
+      await subscribe(bench, redis, onText);
+      return `redis = ${redis.url}\nchannel = live`;
+    });
+  },
+};
+
+const toHttp = {
+  name: 'relay-http',
+  title: 'Relay to HTTP',
+  timeoutS: 120,
+  figures: {
+    nodeFloor: rateOf('wrk to a Node.js service'),
+    node: rateOf('Relayed to the Node.js service'),
+    nodeShare: { label: 'Node.js service, against wrk', unit: '%', atLeast: 50 },
+    failing: rateOf('Relayed to it with 10% of requests failing'),
+    nginxFloor: rateOf('wrk to nginx, which only answers 204'),
+    nginx: rateOf('Relayed to nginx'),
+    nginxShare: { label: 'nginx, against wrk', unit: '%', atLeast: 50 },
+    ...latency,
+  },
+  async run(bench) {
+    const kafka = await startKafka(bench);
+    const [topic, count] = ['relay-http', bench.count(400_000)];
+    await fill(bench, kafka, topic, count);
+    const relayTo = async (url) =>
+      (await measureRate(bench, kafka, { topic, count, lines: `http = ${url}`, seconds: 2 })).rate;
+    const script = bench.write('post.lua', `wrk.method = "POST"\nwrk.body = "${VALUE}"\n`);
+    const { address } = await startNginx(bench, { locations: 'location / { return 204; }' });
+    const receivers = { node: await startReceiver(bench, {}), nginx: `http://127.0.0.1:${address}/` };
+    await wrk(bench, receivers.node, { seconds: 1, script, core: 'server' }); // warms its compiler
+    for (const [id, url] of Object.entries(receivers)) {
+      const floor = await wrk(bench, url, { seconds: 2, script, core: 'server' });
+      const rate = await relayTo(url);
+      bench.record(`${id}Floor`, floor);
+      bench.record(id, rate);
+      bench.record(`${id}Share`, (100 * rate) / floor);
+    }
+    bench.record('failing', await relayTo(await startReceiver(bench, { failures: 0.1 })));
+    await recordLatency(
+      bench,
+      kafka,
+      'relay-http-live',
+      async (onText) => `http = ${await startReceiver(bench, { onText })}`,
+    );
+  },
+};
+
+export default [toRedis, toHttp];
