@@ -219,7 +219,7 @@ export class Feed {
     for (const name of streams) {
       const replica = this.#replicas.get(name) ?? new Replica();
       if (fresh) replica.dropParts();
-      if (fresh) replica.staleSources.clear();
+      replica.staleSources.clear(); // the server goes on to repeat those that still are
       replicas.set(name, replica);
     }
     this.#replicas = replicas;
@@ -230,10 +230,13 @@ export class Feed {
    * @param {any} data
    */
   #take(event, data) {
-    const replica = this.#replicas.get(data?.stream);
+    // The server takes a stream's name in any letter case, and answers in its own.
+    const named = (/** @type {string} */ name) => name.toLowerCase() === data.stream?.toLowerCase();
+    const [stream, replica] = [...this.#replicas].find(([name]) => named(name)) ?? [''];
     if (!replica) return;
+    data.stream = stream;
     if (event === 'message') {
-      const { stream, tick, time, skipped = 0 } = data;
+      const { tick, time, skipped = 0 } = data;
       this.frames.push({ stream, tick, time, arrived: Date.now(), skipped });
       if (this.frames.length > FRAMES_KEPT) this.frames.shift();
       for (const logEvent of replica.take(data)) this.#call(this.#options.onEvent, logEvent);

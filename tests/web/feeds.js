@@ -1,7 +1,10 @@
-// The client, as the tests of this folder use it in Node.
+// The client in Node, and a daemon for it to read.
+import { SignJWT } from 'jose';
 import WebSocket from 'ws';
 import { connect } from '../../src/web/tickfan.js';
-import { defer, waitFor } from '../support/index.js';
+import { defer, startRedis, startTickfan, waitFor } from '../support/index.js';
+
+const SECRET = 'a secret for tests, long enough for HS256';
 
 export const TRANSPORTS = ['websocket', 'sse', 'poll'];
 
@@ -24,12 +27,31 @@ export function openFeed(t, server, options) {
   return Object.assign(feed, { seen, held, untilState });
 }
 
-/** Settings of a JSON source on a Redis channel named after its stream. */
-export const jsonSource = (redis, stream, more = '') => `
-  [source ${stream}]
-  stream = ${stream}
-  redis = ${redis.url}
-  channels = ${stream}
-  format = json
-  ${more}
-`;
+export function signToken(claims, life = '1h') {
+  return new SignJWT(claims).setProtectedHeader({ alg: 'HS256' }).setExpirationTime(life).sign(Buffer.from(SECRET));
+}
+
+/**
+ * The daemon with `streams` ({name: its settings}), each fed JSON keyed by `id` from the Redis
+ * stream of its name, so that a restart finds the data again. A record with `gone` is removed, and
+ * `user` is its owner. `send(stream, ...records)` feeds one message.
+ */
+export async function startStreams(t, streams, { server = '', source = '', ...options } = {}) {
+  const redis = await startRedis(t);
+  const sections = Object.entries(streams).map(([name, settings]) => `
+    [stream ${name}]
+    ${settings}
+    [source ${name}]
+    stream = ${name}
+    redis = ${redis.url}
+    redis_streams = ${name}
+    format = json
+    key = id
+    ${/kind = log/.test(settings) ? '' : 'remove_when = gone'}
+    ${/access = owner/.test(settings) ? 'owner = user' : ''}
+    ${source}`);
+  const config = `[server]\nboard = on\n${server}\n[auth]\nsecret = ${SECRET}\n${sections.join('\n')}\n`;
+  const daemon = await startTickfan(t, config, options);
+  const send = (stream, ...records) => redis.xadd(stream, { value: JSON.stringify(records) });
+  return Object.assign(daemon, { redis, send });
+}

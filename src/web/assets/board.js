@@ -5,6 +5,8 @@ import { Search } from './search.js';
 import { Site } from './site.js';
 import { Watchlist } from './watchlist.js';
 
+const STREAMS_PER_CONNECTION = 16;
+
 const site = await Site.open('board');
 /** @type {import('../tickfan.js').Streams} */
 const streams = {};
@@ -63,7 +65,8 @@ async function loadKeys(stream) {
 function addLogs() {
   /** @type {Map<string, EventLog>} */
   const made = new Map();
-  for (const { name, access } of site.streams.filter(({ kind }) => kind === 'log')) {
+  const room = STREAMS_PER_CONNECTION - Object.keys(streams).length;
+  for (const { name, access } of site.streams.filter(({ kind }) => kind === 'log').slice(0, room)) {
     const log = new EventLog(name);
     // A consumer that never acks starts at the oldest event held, so the card is not empty.
     streams[name] = access === 'owner' ? { consumer: 'tickfan-board' } : {};

@@ -15,11 +15,13 @@ const TRIAL_MS = { first: 15000, longest: 300000 };
 /** A link that lasts this long clears the backoff; one that only says hello does not. */
 const STEADY_MS = 5000;
 const WATCH_MS = 250;
+/** Keeps a view that follows a mouse under the server's 20 messages a second. */
+const CHANGE_GAP_MS = 100;
 
 /**
  * @typedef {object} Listener
  * @property {(view: import('./transports.js').Link['view'], fresh: boolean) => void} onView
- *   the server now serves this view; `fresh` when it is about to repeat which sources are stale
+ *   the server now serves this view; `fresh` on a new connection
  * @property {(event: string, data: any) => void} onEvent
  * @property {(status: import('../tickfan.js').Status) => void} onStatus
  * @property {(error: Error) => void} onError
@@ -54,6 +56,7 @@ export class Session {
   #trialAt = 0;
   #waiting = false;
   #heartbeatMs = 0;
+  #changedAt = 0;
   /**
    * The connection in hand. `answerBy` is set while a hello is awaited.
    * @type {undefined | {
@@ -267,6 +270,7 @@ export class Session {
   /** Brings the connection up to the newest token and view, one change at a time. */
   #catchUp() {
     if (!this.#current || this.#current.answerBy) return;
+    if (Math.abs(Date.now() - this.#changedAt) < CHANGE_GAP_MS) return;
     const { link } = this.#current;
     if (link.token !== this.token.value) this.#ask({ token: (link.token = this.token.value) });
     else if (link.view !== this.#view) this.#ask({ view: this.#view });
@@ -278,6 +282,7 @@ export class Session {
    */
   #ask(message) {
     const current = this.#current;
+    this.#changedAt = Date.now();
     if (!current?.link.send || !queryOf({ view: this.#view, cursor: '' })) return this.#later(0);
     current.link.view = message.view ?? current.link.view;
     current.answerBy = Date.now() + HELLO_TIMEOUT_MS;
@@ -300,12 +305,12 @@ export class Session {
       this.#failures = 0;
     }
     if (this.token.renewalDue) this.#renew();
+    this.#catchUp();
   }
 
   async #renew() {
     try {
       await this.token.renew(this.signal);
-      this.#catchUp();
     } catch (error) {
       this.#listener.onError(/** @type {Error} */ (error));
     }
