@@ -96,8 +96,6 @@ static bool find_scope(struct decoder *decoder, struct slice loaded_owner, struc
 static bool find_key(struct decoder *decoder, struct record *record)
 {
     const struct mapping *mapping = decoder->mapping;
-    if (!mapping->key)
-        return true;
     record->key = lookup_text(&decoder->lookup, mapping->key, &decoder->key_node);
     return (record->key.len == 0 && mapping->key_optional) ||
            check_text(decoder, mapping->key, record->key, SKIP_NO_KEY);

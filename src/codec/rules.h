@@ -141,4 +141,4 @@ struct text_rule *grammar_text(struct scanner *scanner);
 MUST_USE bool grammar_field(struct scanner *scanner, struct field_rule *rule);
 
 /* Checks every path against `mapping->message`. */
-MUST_USE bool shape_check(struct mapping *mapping, struct error *error);
+MUST_USE bool shape_check(const struct mapping *mapping, struct error *error);

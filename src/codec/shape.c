@@ -8,9 +8,10 @@ enum {
 
 /* What a path has reached. */
 struct shape {
-    const struct schema_field *field; /* NULL for the message itself and for $key and its like */
+    const struct schema_field *field; /* NULL for the message itself */
     const struct schema_type *message;
-    bool many; /* the list or map, and not one of its elements */
+    bool many;  /* the list or map, and not one of its elements */
+    bool mixed; /* a `*` went over a message's fields, so anything may follow */
 };
 
 enum need {
@@ -79,12 +80,12 @@ static bool take_step(const struct checker *checker, struct shape *shape, const 
         *shape = element_of(shape->field);
         return true;
     }
-    if (!shape->message)
-        return fail(checker, "the path goes on past a field that has no parts");
-    if (step->every) {
-        *shape = (struct shape){0};
+    if (step->every || shape->mixed) {
+        *shape = (struct shape){.mixed = true};
         return true;
     }
+    if (!shape->message)
+        return fail(checker, "the path goes on past a field that has no parts");
     const struct schema_field *field = find_field(shape->message, step->name);
     if (!field)
         return fail_listing(checker, shape->message, "has no field ", step->name);
@@ -243,17 +244,13 @@ static bool check_fields(struct checker *checker)
            check_path(checker, mapping->order_by->place, mapping->order_by->path, NEED_TIME);
 }
 
-bool shape_check(struct mapping *mapping, struct error *error)
+bool shape_check(const struct mapping *mapping, struct error *error)
 {
     struct checker checker = {mapping, error};
     if (!check_records(&checker))
         return false;
-    if (!check_text(&checker, mapping->key)) {
-        if (!mapping->key_optional)
-            return false;
-        mapping->key = NULL;
-    }
-    return check_conditions(&checker, mapping->where) &&
+    return (mapping->key_optional || check_text(&checker, mapping->key)) &&
+           check_conditions(&checker, mapping->where) &&
            check_conditions(&checker, mapping->remove_when) &&
            check_text(&checker, mapping->owner) && check_text(&checker, mapping->scope) &&
            check_text(&checker, mapping->event_id) && check_fields(&checker);

@@ -1,0 +1,204 @@
+/* tickfan decode: what a source makes of saved messages, as JSON Lines. */
+#include <errno.h>
+#include <stdio.h>
+
+#include "config.h"
+#include "saved_messages.h"
+#include "tickfan/base/text.h"
+#include "tickfan/codec/decoder.h"
+
+struct report {
+    struct buf out;
+    size_t line;
+    size_t messages;
+    size_t records;
+    size_t passed_over;
+    size_t errors;
+};
+
+static void begin_row(struct report *report)
+{
+    report->out.len = 0;
+    buf_printf(&report->out, "{\"line\":%zu", report->line);
+}
+
+static void add_text(struct report *report, const char *name, struct slice text)
+{
+    if (text.len == 0)
+        return;
+    buf_printf(&report->out, ",\"%s\":", name);
+    text_add_json(&report->out, text);
+}
+
+static void end_row(struct report *report)
+{
+    buf_add_text(&report->out, "}\n");
+    fwrite(report->out.ptr, 1, report->out.len, stdout);
+}
+
+static void add_scope(struct report *report, struct slice owner, struct slice scope)
+{
+    add_text(report, "owner", owner);
+    if (!slice_equal(scope, owner))
+        add_text(report, "scope", scope);
+}
+
+static void print_record(struct report *report, const struct record *record)
+{
+    report->records++;
+    begin_row(report);
+    add_scope(report, record->owner, record->scope);
+    add_text(report, "key", record->key);
+    add_text(report, "id", record->event_id);
+    if (record->has_order)
+        buf_printf(&report->out, ",\"order\":\"%.20Lg\"", record->order);
+    buf_add_text(&report->out, record->remove ? ",\"data\":null" : ",\"data\":");
+    if (!record->remove)
+        record_add_json(&report->out, record);
+    end_row(report);
+}
+
+static void print_scope(struct report *report, const struct record_scope *scope)
+{
+    begin_row(report);
+    add_scope(report, scope->owner, scope->scope);
+    buf_add_text(&report->out, ",\"snapshot\":true");
+    end_row(report);
+}
+
+static void print_reason(struct report *report, const char *label, struct slice why)
+{
+    begin_row(report);
+    add_text(report, "skipped", slice_of(label));
+    add_text(report, "why", why);
+    end_row(report);
+}
+
+static void print_skip(struct report *report, const struct skip *skip)
+{
+    if (skip_is_error(skip->reason))
+        report->errors++;
+    else
+        report->passed_over++;
+    struct buf why = {0};
+    skip_describe(skip, &why);
+    print_reason(report, skip_label(skip->reason), buf_slice(&why));
+    buf_fini(&why);
+}
+
+static void print_decoded(struct report *report, const struct decoded *decoded)
+{
+    for (size_t i = 0; i < decoded->scope_count; i++)
+        print_scope(report, &decoded->scopes[i]);
+    for (size_t i = 0; i < decoded->record_count; i++)
+        print_record(report, &decoded->records[i]);
+    for (size_t i = 0; i < decoded->skip_count; i++)
+        print_skip(report, &decoded->skips[i]);
+}
+
+static const char *channel_of(const struct arguments *arguments,
+                              const struct source_options *source)
+{
+    const struct names *lists[] = {&source->channels, &source->topics, &source->redis_streams};
+    const char *channel = arguments_get(arguments, "channel");
+    for (size_t i = 0; !channel && i < COUNT_OF(lists); i++)
+        channel = lists[i]->count ? lists[i]->items[0] : NULL;
+    return channel;
+}
+
+static int conclude(const struct arguments *arguments, const struct report *report)
+{
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return command_failed(arguments, "cannot write the output: %s", strerror(errno));
+    fprintf(stderr, "messages: %zu, records: %zu, passed over: %zu, errors: %zu\n",
+            report->messages, report->records, report->passed_over, report->errors);
+    return report->errors ? STATUS_FAILED : STATUS_OK;
+}
+
+static int decode_all(const struct arguments *arguments, const struct source_options *source,
+                      struct saved_messages *saved)
+{
+    struct decoder *decoder = decoder_create(source->mapping);
+    struct codec_message input = {.key = slice_of(arguments_get(arguments, "key")),
+                                  .channel = slice_of(channel_of(arguments, source))};
+    struct report report = {0};
+    for (struct saved_message message; saved_messages_next(saved, &message); report.messages++) {
+        report.line = message.line;
+        input.payload = message.payload;
+        report.errors += message.is_garbled;
+        if (message.is_garbled)
+            print_reason(&report, "bad_base64", SLICE("the line is not base64"));
+        else
+            print_decoded(&report, decoder_run(decoder, &input));
+    }
+    decoder_destroy(decoder);
+    buf_fini(&report.out);
+    return conclude(arguments, &report);
+}
+
+static int decode_file(const struct arguments *arguments, const struct source_options *source)
+{
+    struct saved_messages saved = {0};
+    struct error error;
+    const char *path = arguments->operand;
+    int status = saved_messages_open(&saved, path, mapping_is_json(source->mapping), &error)
+                     ? decode_all(arguments, source, &saved)
+                     : command_failed(arguments, "cannot read %s: %s", path, error.text);
+    saved_messages_fini(&saved);
+    return status;
+}
+
+static int decode_with(const struct arguments *arguments, const struct config *config)
+{
+    const char *name = arguments_get(arguments, "source");
+    for (size_t i = 0; i < config->source_count; i++) {
+        if (name ? strcmp(name, config->sources[i].name) == 0 : config->source_count == 1)
+            return decode_file(arguments, &config->sources[i]);
+    }
+    if (config->source_count == 0)
+        return command_misused(arguments, "%s has no [source] section", config->path);
+    struct buf names = {0};
+    for (size_t i = 0; i < config->source_count; i++)
+        buf_printf(&names, "%s%s", i ? ", " : "", config->sources[i].name);
+    int status = command_misused(arguments, "--source must be one of: %s", buf_text(&names));
+    buf_fini(&names);
+    return status;
+}
+
+static int run(const struct arguments *arguments)
+{
+    if (!arguments->operand)
+        return command_misused(arguments, "name a file of saved messages, or - for stdin");
+    struct error error;
+    struct config *config = config_load(arguments_get(arguments, "config"), &error);
+    if (!config) {
+        fprintf(stderr, "%s\n", error.text);
+        return STATUS_USAGE;
+    }
+    int status = decode_with(arguments, config);
+    config_destroy(config);
+    return status;
+}
+
+static const struct flag flags[] = {
+    {"config", "FILE", "The config that holds the source", 'c', .required = true},
+    {"source", "NAME", "The source, if the config has several"},
+    {"key", "TEXT", "The broker's message key, for $key"},
+    {"channel", "NAME", "For $channel (default: the source's first)"},
+    {NULL},
+};
+
+const struct command command_decode = {
+    .name = "decode",
+    .summary = "Print the records that a source makes of saved messages",
+    .usage = "-c FILE [--source NAME] INPUT",
+    .description = "Prints one line of JSON for each record, and one with the reason for all that\n"
+                   "is skipped. It connects to nothing. INPUT is a file, or - for stdin: one\n"
+                   "binary message or base64 lines for protobuf; JSON Lines or one document for\n"
+                   "JSON. The exit status is 1 if anything was skipped for an error.",
+    .examples = "tickfan decode -c tickfan.ini message.bin\n"
+                "tickfan decode -c tickfan.ini --source trades saved.jsonl",
+    .flags = flags,
+    .operand = "INPUT",
+    .run = run,
+};

@@ -1,0 +1,106 @@
+#include "saved_messages.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <openssl/evp.h>
+#include <stdio.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+static bool read_all(const char *path, struct buf *contents, struct error *error)
+{
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
+    if (!file)
+        return error_set(error, "%s", strerror(errno));
+    while (!feof(file) && !ferror(file) && contents->len <= SAVED_BYTES_MAX)
+        contents->len += fread(buf_reserve(contents, BUFSIZ), 1, BUFSIZ, file);
+    bool read = !ferror(file) || error_set(error, "%s", strerror(errno));
+    fclose(file);
+    return read && (contents->len <= SAVED_BYTES_MAX ||
+                    error_set(error, "it is larger than 256 MB; give a part of it"));
+}
+
+static struct slice first_line(struct slice text)
+{
+    text = slice_trim(text);
+    return slice_trim(slice_cut(&text, '\n'));
+}
+
+/* Binary protobuf nearly always has a control byte: each small tag and length is one. */
+static bool has_control_bytes(struct slice bytes)
+{
+    for (size_t i = 0; i < bytes.len; i++) {
+        unsigned char byte = (unsigned char)bytes.ptr[i];
+        if (byte < ' ' && !isspace(byte))
+            return true;
+    }
+    return false;
+}
+
+static enum saved_form form_of(struct slice contents, bool is_json)
+{
+    if (has_control_bytes(contents))
+        return SAVED_WHOLE;
+    if (!is_json)
+        return SAVED_BASE64_LINES;
+    struct slice line = first_line(contents);
+    bool is_indented = line.len && strchr("{[,", line.ptr[line.len - 1]);
+    return is_indented ? SAVED_WHOLE : SAVED_JSON_LINES;
+}
+
+bool saved_messages_open(struct saved_messages *saved, const char *path, bool is_json,
+                         struct error *error)
+{
+    if (!read_all(path, &saved->contents, error))
+        return false;
+    struct slice text = buf_slice(&saved->contents);
+    if (slice_starts_with(text, SLICE("\xff\xfe")) || slice_starts_with(text, SLICE("\xfe\xff")))
+        return error_set(error, "it is UTF-16; save it as UTF-8");
+    if (slice_starts_with(text, SLICE(BYTE_ORDER_MARK)))
+        text = slice_skip(text, strlen(BYTE_ORDER_MARK));
+    saved->rest = text;
+    saved->form = form_of(text, is_json);
+    if (saved->form == SAVED_BASE64_LINES && slice_starts_with(first_line(text), SLICE("{")))
+        return error_set(error, "it holds JSON, and the source lacks \"format = json\"");
+    return true;
+}
+
+static bool decode_base64(struct slice text, struct buf *out)
+{
+    size_t padding = 0;
+    while (padding < MIN(text.len, 2) && text.ptr[text.len - 1 - padding] == '=')
+        padding++;
+    out->len = 0;
+    int length = EVP_DecodeBlock((unsigned char *)buf_reserve(out, text.len),
+                                 (const unsigned char *)text.ptr, (int)text.len);
+    if (length < (int)padding)
+        return false;
+    out->len = (size_t)length - padding;
+    return true;
+}
+
+bool saved_messages_next(struct saved_messages *saved, struct saved_message *message)
+{
+    if (saved->form == SAVED_WHOLE) {
+        *message = (struct saved_message){1, .payload = saved->rest};
+        return saved->line++ == 0;
+    }
+    *message = (struct saved_message){0};
+    while (saved->rest.len && message->payload.len == 0) {
+        message->payload = slice_trim(slice_cut(&saved->rest, '\n'));
+        message->line = ++saved->line;
+    }
+    if (message->payload.len == 0)
+        return false;
+    if (saved->form == SAVED_BASE64_LINES) {
+        message->is_garbled = !decode_base64(message->payload, &saved->decoded);
+        message->payload = buf_slice(&saved->decoded);
+    }
+    return true;
+}
+
+void saved_messages_fini(struct saved_messages *saved)
+{
+    buf_fini(&saved->contents);
+    buf_fini(&saved->decoded);
+}
