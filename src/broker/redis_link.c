@@ -113,7 +113,11 @@ static void forget_addresses(struct redis_link *link)
 static void queue_command(struct redis_link *link, const struct slice *words, size_t count)
 {
     resp_add_command(&link->out, words, count);
-    link->replies_due++;
+    /* Silence counts against the server for no longer than we would have let it last. */
+    if (link->replies_due++ == 0) {
+        int64_t earliest_ms = clock_steady_ms() - REDIS_PING_AFTER_MS;
+        link->heard_ms = MAX(link->heard_ms, earliest_ms);
+    }
     ev_io_start(link->loop, &link->writable);
 }
 
@@ -278,7 +282,6 @@ static void watch(struct redis_link *link)
         redis_link_fail(link, "no answer for %d s", REDIS_SILENCE_MAX_MS / 1000);
     } else if (!link->replies_due && silent_ms >= REDIS_PING_AFTER_MS) {
         link->pinging = true;
-        link->heard_ms += silent_ms - REDIS_PING_AFTER_MS; /* in case it was we who stood still */
         queue_command(link, &SLICE("PING"), 1);
     }
 }
