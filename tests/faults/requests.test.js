@@ -1,0 +1,32 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { defer, waitFor } from '../support/index.js';
+import { openRaw, startPrices } from '../e2e/serving.js';
+
+const post = (length) => `POST /prices/poll HTTP/1.1\r\nHost: h\r\nContent-Length: ${length}\r\n\r\n`;
+
+test('a request that dawdles gets a 408 however steadily it trickles', async (t) => {
+  const { daemon } = await startPrices(t);
+  const silent = openRaw(t, daemon);
+  const idle = openRaw(t, daemon, post(0));
+  const slow = [openRaw(t, daemon, 'GET /prices/stream HTTP/1.1\r\nX: '), openRaw(t, daemon, post(1000))];
+  const trickle = setInterval(() => slow.forEach((socket) => socket.write('x')), 500);
+  defer(t, () => clearInterval(trickle));
+  for (const socket of slow) assert.match(await socket.untilEnd(), /^HTTP\/1.1 408 [^]*request_timeout/);
+  assert.equal(await silent.untilEnd(), '');
+  idle.write(post(0));
+  await idle.until(/ 200 [^]* 200 /);
+});
+
+test('unfinished large requests are refused past 64 MB, and ordinary ones still served', async (t) => {
+  const { daemon } = await startPrices(t);
+  const sockets = Array.from({ length: 400 }, () => openRaw(t, daemon, post(250_000) + ' '.repeat(249_999)));
+  const refused = () => sockets.filter(({ received }) => received.startsWith('HTTP/1.1 429 ')).length;
+  await waitFor(() => refused() >= 400 - Math.ceil((64 << 20) / 250_000));
+  const split = openRaw(t, daemon, post(2).replace('Host', 'Expect: 100-continue\r\nHost'));
+  await split.until(/ 100 /);
+  split.write('{}');
+  await split.until(/ 200 /);
+  for (const socket of sockets) socket.destroy();
+  await waitFor(async () => (await daemon.post('/prices/poll', ' '.repeat(250_000))).status === 200);
+});
