@@ -13,6 +13,7 @@ const w = {
     floor: { label: 'CPU per frame of the `send` floor', unit: 'µs' },
     ratio: { label: 'Against the floor', unit: '×', atMost: 1.2 },
     user: { label: 'User time per frame', unit: 'µs', atMost: 1 },
+    floorUser: { label: 'User time per frame of the floor', unit: 'µs' },
     p50: { label: 'Age p50', unit: 'ms', atMost: 30 },
     p99: { label: 'Age p99', unit: 'ms', atMost: 120 },
     delivered: { label: 'Frames received of those due', unit: '%', atLeast: 95 },
@@ -34,6 +35,7 @@ const w = {
       bench.record('floor', least.frameUs);
       bench.record('ratio', ours.frameUs / least.frameUs);
       bench.record('user', ours.frameUserUs);
+      bench.record('floorUser', least.frameUserUs);
       bench.record('p50', ours.ageP50, bottleneck(ours));
       bench.record('p99', ours.ageP99, bottleneck(ours));
       bench.record('delivered', ours.delivered * 100);

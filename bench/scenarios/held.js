@@ -3,8 +3,8 @@ import { centrifugo, nchan, nodeServer, tickfan } from '../lib/contenders.js';
 import { searchHeld } from '../lib/search.js';
 import { bottleneck, isHeld, trial } from '../lib/trial.js';
 
-// A process may be limited to 20,000 descriptors.
-const CLIENTS_MAX = 19000;
+// A process may be limited to 20,000 descriptors, of which tickfan keeps some in reserve.
+const CLIENTS_MAX = 18900;
 
 function held(name, contender, expected, target) {
   return {
@@ -40,7 +40,7 @@ function held(name, contender, expected, target) {
 }
 
 export default [
-  held('tickfan', tickfan(), 9000),
+  held('tickfan', tickfan(), 8500),
   held('unix', tickfan({ unix: true }), CLIENTS_MAX, 18000),
   held('node', nodeServer, 3500),
   held('centrifugo-conflated', centrifugo({ conflated: true }), 1000),

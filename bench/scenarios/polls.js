@@ -51,7 +51,7 @@ export default [
       rate: { label: 'Polls', unit: '/s' },
       nginx: { label: 'nginx serving a file of that size', unit: '/s' },
       share: { label: 'Against nginx', unit: '%', atLeast: 80 },
-      cpu: { label: 'CPU per answer, against nginx', unit: '×' },
+      cpu: { label: 'The same, per second of server CPU', unit: '%', atLeast: 80 },
     },
     async run(bench) {
       const lists = watchlists(1000);
@@ -72,7 +72,7 @@ export default [
         bench.record('rate', ours.rate, ours.note);
         bench.record('nginx', theirs.rate, theirs.note);
         bench.record('share', (ours.rate / theirs.rate) * 100);
-        bench.record('cpu', ours.requestUs / theirs.requestUs);
+        bench.record('cpu', (theirs.requestUs / ours.requestUs) * 100);
       });
     },
   },
