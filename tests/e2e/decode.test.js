@@ -4,7 +4,10 @@ import { join } from 'node:path';
 import test from 'node:test';
 import { encodeTick, root, run, runTickfan, tempDir } from '../support/index.js';
 
-const config = `[stream prices]
+const config = `[auth]
+secret = 0123456789abcdef0123456789abcdef
+
+[stream prices]
 [stream holdings]
 access = owner
 
@@ -84,7 +87,7 @@ test('decode says what to change', async (t) => {
   const cases = [
     [['-c', 'a.ini', 'json'], 2, /--source must be one of: ticks, books/],
     [['-c', 'a.ini', '--source', 'ticks'], 2, /name a file/],
-    [['-c', 'bad.ini', 'json'], 2, /^bad\.ini:22: .*string, number or time/],
+    [['-c', 'bad.ini', 'json'], 2, /^bad\.ini:25: .*string, number or time/],
     [['-c', 'a.ini', '--source', 'ticks', 'absent'], 1, /absent: No such file/],
     [['-c', 'a.ini', '--source', 'ticks', 'json'], 1, /format = json/],
     [['-c', 'a.ini', '--source', 'books', 'wide'], 1, /UTF-16/],
