@@ -18,9 +18,7 @@ export function card(title, ...children) {
 
 /** A line of the portfolio, or its total. */
 class Position {
-  #cells = ['quantity', 'avg_cost', 'value', 'profit', 'cash'].map(
-    (name, i) => new Cell(name, i === 2),
-  );
+  #cells = ['quantity', 'avg_cost', 'value', 'profit', 'cash'].map((name) => new Cell(name));
   #percent = el('span', { class: 'gain' });
 
   /** @param {string} key */

@@ -4,6 +4,7 @@ import { Sheet, colour, toLatLng, toPoint } from './sheet.js';
 
 const SPACING_PX = 110;
 const STEPS = [0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30];
+const CONTROLS_PX = 90;
 const MERCATOR_LAT_MAX = 85;
 
 /**
@@ -52,7 +53,7 @@ export function addGraticule(map) {
       context.fillStyle = line;
       context.fillRect(0, y, width, 1);
       context.fillStyle = ink;
-      if (y > 30) context.fillText(label(lat, 'NS'), width - 6, y - 5);
+      if (y > 30 && y < height - CONTROLS_PX) context.fillText(label(lat, 'NS'), width - 6, y - 5);
     }
   });
 }

@@ -113,6 +113,7 @@ export class Watchlist {
     } else {
       this.#selected = key;
       this.#showDetail();
+      find('#detail').scrollIntoView({ block: 'nearest' });
     }
   }
 

@@ -1,0 +1,138 @@
+// The client against the real daemon.
+import assert from 'node:assert/strict';
+import { readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import test from 'node:test';
+import { Child, defer, root, run, startDemo, startProxy, tempDir, waitFor, waitForEqual } from '../support/index.js';
+import { TRANSPORTS, openFeed, signToken, startStreams } from './feeds.js';
+
+const STREAMS = { prices: '', portfolio: 'access = owner', orders: 'kind = log\naccess = owner' };
+const together = { concurrency: true };
+
+test('prices, holdings and fills on one connection', together, async (t) => {
+  const daemon = await startStreams(t, STREAMS);
+  await Promise.all(TRANSPORTS.map((transport) => t.test(transport, async (t) => {
+    const [user, first, second] = ['user', 'first', 'second'].map((name) => `${name}-${transport}`);
+    await daemon.send('prices', { id: first, last: 1 }, { id: second, last: 2 });
+    await daemon.send('portfolio', { id: first, user, quantity: 5 });
+    await daemon.send('orders', { id: first, user, n: 1 });
+    const proxy = await startProxy(t, daemon);
+    const options = {
+      streams: { prices: { follow: 'portfolio' }, portfolio: {}, orders: { consumer: 'app' } },
+      token: () => signToken({ sub: user }),
+      transports: [transport],
+      compact: true,
+    };
+    const feed = openFeed(t, proxy, options);
+    const numbers = ({ seen }) => seen.events.map(({ data }) => data.n);
+    await waitForEqual(() => [feed.held('prices'), numbers(feed)], [{ [first]: { last: 1 } }, [1]]);
+
+    proxy.cut();
+    await daemon.send('orders', { id: second, user, n: 2 });
+    await daemon.send('portfolio', { id: second, user, quantity: 1 }, { id: first, user, gone: true });
+    await waitForEqual(() => [feed.held('prices'), numbers(feed)], [{ [second]: { last: 2 } }, [1, 2]]);
+
+    await feed.ack('orders');
+    feed.close();
+    await daemon.send('orders', { id: second, user, n: 3 });
+    const reopened = openFeed(t, daemon, options);
+    await waitForEqual(() => numbers(reopened), [3]);
+    assert.deepEqual([feed.seen.errors, feed.seen.gaps], [[], []]);
+  })));
+});
+
+test('with a public stream', together, async (t) => {
+  const daemon = await startStreams(t, { prices: '' });
+  const spellings = { aapl: 'AAPL', 'فملی۲': 'فملي2', 'کگل': 'كگل', 'brk b': 'BRK+B', 'ｍｓｆｔ': 'MSFT', 'هایوب': 'هاي\u200cوب', strasse: 'STRAßE' };
+  const many = Array.from({ length: 3000 }, (_, i) => ({ id: `K${i}`, last: i, note: 'x'.repeat(80) }));
+  await daemon.send('prices', ...many);
+
+  await Promise.all(TRANSPORTS.flatMap((transport) => [
+    t.test(`${transport}: a key is found as it was asked for`, async (t) => {
+      const feed = openFeed(t, daemon, { streams: { Prices: { symbols: Object.keys(spellings) } }, transports: [transport] });
+      await daemon.send('prices', ...Object.values(spellings).map((id) => ({ id, name: id })));
+      await waitForEqual(() => Object.keys(spellings).map((asked) => feed.get('Prices', asked)?.name), Object.values(spellings));
+    }),
+    t.test(`${transport}: a new watchlist never blanks the old, however large`, async (t) => {
+      const sizes = [];
+      const onChange = () => sizes.push(feed.records('prices').size);
+      const feed = openFeed(t, daemon, { streams: { prices: { symbols: ['K1', 'K2'] } }, transports: [transport], onChange });
+      await waitFor(() => sizes.at(-1) === 2);
+      feed.setView('prices', { prefix: ['K'] });
+      await waitFor(() => sizes.at(-1) === 3000);
+      feed.setView('prices', { symbols: ['K7'] });
+      await waitFor(() => sizes.at(-1) === 1);
+      assert.deepEqual([...new Set(sizes.slice(sizes.indexOf(2)))], [2, 3000, 1]);
+      assert.equal(feed.seen.statuses.length, 1);
+    }),
+    t.test(`${transport}: a refusal has the server's words, and a mended view recovers`, async (t) => {
+      const feed = openFeed(t, daemon, { streams: { prices: {}, nope: {} }, transports: [transport, 'sse'] });
+      assert.match((await waitFor(() => feed.seen.errors[0])).message, /nope/);
+      feed.setView('nope', null);
+      await waitFor(() => feed.get('prices', 'K1'));
+    }),
+  ]));
+});
+
+test('a lost source makes the status stale until it is back', async (t) => {
+  const daemon = await startStreams(t, { prices: '' });
+  const feeds = ['websocket', 'sse'].map((name) => openFeed(t, daemon, { streams: { prices: {} }, transports: [name] }));
+  await Promise.all(feeds.map((feed) => feed.untilState('live')));
+  await daemon.redis.stop();
+  feeds.push(openFeed(t, daemon, { streams: { prices: {} }, transports: ['poll'] }));
+  await waitForEqual(() => feeds.map(({ status }) => status.sources), [['prices'], ['prices'], ['prices']]);
+  await daemon.redis.start();
+  await Promise.all(feeds.slice(0, 2).map((feed) => feed.untilState('live')));
+});
+
+test('the samples of docs/client.md run on the packed module', together, async (t) => {
+  const demo = await startDemo(t);
+  const samples = [...readFileSync(join(root, 'docs/client.md'), 'utf8').matchAll(/```js\n(.*?)```/gs)].map((match) => match[1]);
+  const dir = tempDir(t, {
+    'package.json': '{"type":"module"}',
+    'plain.js': samples[0].replace('http://127.0.0.1:8080', demo.url),
+    'hook.js': samples.find((sample) => sample.includes('usePrices')),
+    'served.js': (await demo.get('/tickfan.js')).text,
+    'app.js': `
+      import { createElement } from 'react';
+      import { create } from 'react-test-renderer';
+      import { usePrices } from './hook.js';
+      function Quote({ symbol }) {
+        const { state, quotes: [quote] } = usePrices('${demo.url}', [symbol]);
+        if (quote) setImmediate(() => (symbol === 'aapl' ? tree.update(createElement(Quote, { symbol: 'msft' })) : tree.unmount()));
+        if (quote) console.log(symbol, state, quote.last > 0);
+        return null;
+      }
+      const tree = create(createElement(Quote, { symbol: 'aapl' }));`,
+    'typed.ts': `
+      import { connect, type Change } from 'tickfan';
+      const feed = connect({ url: '/', streams: { prices: {} }, onChange: (changes: Change[]) => changes[0].key });
+      // @ts-expect-error: there is no such state
+      feed.status.state === 'asleep';`,
+  });
+  const succeed = async (...command) => {
+    const result = await run(command[0], command.slice(1), { cwd: dir });
+    assert.equal(result.code, 0, result.stdout + result.stderr);
+    return result.stdout;
+  };
+  const archive = (await succeed('npm', 'pack', '--silent', join(root, 'src/web'))).trim();
+  await succeed('npm', 'install', '--offline', '--no-audit', archive);
+  const modules = join(root, 'tests/node_modules');
+  for (const name of ['react', 'react-test-renderer']) symlinkSync(join(modules, name), join(dir, 'node_modules', name));
+
+  await Promise.all([
+    t.test('plain JavaScript', async (t) => {
+      const child = new Child(process.execPath, ['plain.js'], { cwd: dir });
+      defer(t, () => child.stop());
+      await child.waitFor(() => /^live\n/.test(child.stdout) && /^MSFT \d/m.test(child.stdout), 'prices');
+    }),
+    t.test('the React hook, which closes when unmounted', async () => {
+      assert.match(await succeed(process.execPath, 'app.js'), /^(aapl live true\n)+(msft live true\n)+$/);
+    }),
+    t.test('TypeScript', () => succeed(join(modules, '.bin/tsc'), '--strict', '--noEmit', '--skipDefaultLibCheck', '--module', 'nodenext', 'typed.ts')),
+    t.test('/tickfan.js is the same module in one file', async () => {
+      const [served, source] = await Promise.all([import(join(dir, 'served.js')), import('../../src/web/tickfan.js')]);
+      assert.deepEqual(Object.keys(served), Object.keys(source));
+    }),
+  ]);
+});
