@@ -92,6 +92,8 @@ static void store_commit_point(struct consumer *consumer, struct partition *part
 
 void consumer_tend(struct consumer *consumer, int64_t now_us)
 {
+    /* A member that does not poll is put out of its group, even if there is nothing to read. */
+    consumer->unread = true;
     LIST_EACH (link, &consumer->schedule->backlog.partitions) {
         store_commit_point(consumer, partition_at(link));
         review(consumer, partition_at(link), now_us);
@@ -209,7 +211,6 @@ static void begin_close(struct consumer *consumer, int64_t now_us)
     kafka_wake_on(consumer->closing_queue, &consumer->waker);
     rd_kafka_error_destroy(
         rd_kafka_consumer_close_queue(consumer->client, consumer->closing_queue));
-    consumer->unread = true;
 }
 
 void consumer_let_go(struct consumer *consumer, int64_t now_us)

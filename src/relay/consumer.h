@@ -44,7 +44,7 @@ void consumer_fini(struct consumer *consumer);
 
 /* Reads a bounded number of records. Returns whether it could read more at once. */
 bool consumer_read(struct consumer *consumer, int64_t now_us);
-/* Stores commit points, and pauses and resumes partitions. Call often. */
+/* Stores commit points, pauses and resumes partitions, and keeps the membership. Call often. */
 void consumer_tend(struct consumer *consumer, int64_t now_us);
 /* Starts to hand over every partition; after consumer_let_go it leaves the group. */
 void consumer_stop(struct consumer *consumer, int64_t now_us);

@@ -10,7 +10,8 @@ bool health_note_failure(struct health *health, struct standing *key, bool block
 {
     bool others_succeeded = key->failing && key->successes_seen != health->successes;
     health->failures++;
-    health->failed_keys += !key->failing || others_succeeded;
+    /* A key that is known to fail by itself says nothing about the sink. */
+    health->failed_keys += !key->failing || (others_succeeded && !key->singled_out);
     health->newly_failed_keys += !key->failing;
     if (health->failed_keys >= OUTAGE_KEYS ||
         (health->failed_keys > 1 && health->failures >= OUTAGE_FAILURES))
