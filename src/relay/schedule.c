@@ -192,6 +192,8 @@ static void settle_at_sink(struct schedule *schedule, struct lane *lane, size_t 
     switch (outcome->result) {
     case RESULT_DELIVERED:
         health_note_success(&schedule->health, &lane->standing);
+        /* Should a group of bad keys look like an outage again, a good one disproves it at once. */
+        schedule->fresh.probe_us = 0;
         schedule->tally.delivered += count;
         finish(schedule, lane, count);
         break;
