@@ -2,6 +2,18 @@
 
 #include <string.h>
 
+/* Two habits from other consumers deserve more than a refusal. */
+static bool check_property(const struct kafka_property *property, struct error *error)
+{
+    if (strcmp(property->name, "group.id") == 0)
+        return error_at(error, property->line,
+                        "remove kafka.group.id: each replica reads every partition, in no group");
+    if (strcmp(property->name, "auto.offset.reset") == 0)
+        return error_at(error, property->line,
+                        "in place of kafka.auto.offset.reset, write start = earliest or latest");
+    return true;
+}
+
 rd_kafka_conf_t *kafka_source_conf(const struct kafka_options *options, struct error *error)
 {
     static const struct kafka_property defaults[] = {
@@ -21,13 +33,9 @@ rd_kafka_conf_t *kafka_source_conf(const struct kafka_options *options, struct e
         {"auto.offset.reset", "error"},
         {NULL},
     };
-    for (size_t i = 0; i < options->property_count; i++) {
-        if (strcmp(options->properties[i].name, "group.id") == 0) {
-            error_at(error, options->properties[i].line,
-                     "remove kafka.group.id: each replica reads every partition, in no group");
+    for (size_t i = 0; i < options->property_count; i++)
+        if (!check_property(&options->properties[i], error))
             return NULL;
-        }
-    }
     return kafka_conf_create(options, &(struct kafka_role){defaults, fixed}, error);
 }
 

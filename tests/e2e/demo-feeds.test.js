@@ -1,0 +1,26 @@
+import assert from 'node:assert/strict';
+import test from 'node:test';
+import { startDemo } from '../support/index.js';
+
+test('the demo\'s feeds are whole from the start, and agree with each other', async (t) => {
+  const demo = await startDemo(t);
+  const prices = await demo.snapshot('prices');
+  assert.equal(Object.keys(prices).length, 2000);
+  assert.ok(['AAPL', 'MSFT', 'فولاد'].every((symbol) => prices[symbol].last > 0 && prices[symbol].close > 0));
+
+  const fleet = Object.entries(await demo.snapshot('fleet'));
+  assert.equal(fleet.length, 5000);
+  for (const [key, { lat, lon, speed, status }] of fleet) {
+    assert.match(`${key} ${lat} ${lon}`, /^V\d{4} 4[12](\.\d{1,5})? -87\.\d{1,5}$/);
+    assert.equal(speed > 0, status === 'moving');
+  }
+
+  const { token } = (await demo.get('/demo/token')).json;
+  const reader = await demo.stream('/stream?streams=portfolio,returns,orders', { token });
+  await reader.until(() => reader.log.length > 0 && reader.states.returns?.total, 'an order and returns');
+  const { portfolio, returns: { total, ...returns } } = reader.states;
+  assert.ok(portfolio.AAPL.quantity > 0 && Object.keys(portfolio).every((symbol) => symbol in prices));
+  assert.ok(Math.abs(Object.values(returns).reduce((sum, { value }) => sum + value, 0) - total.value) < 0.01);
+  assert.deepEqual(Object.keys(reader.log[0].data).sort(), ['order', 'price', 'quantity', 'side', 'status', 'time']);
+  assert.equal(await demo.metric('tickfan_ingest_errors_total'), 0);
+});

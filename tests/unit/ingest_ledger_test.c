@@ -1,0 +1,253 @@
+#include "ingest_rig.h"
+
+#define SNAPSHOTS                                                                                  \
+    {"update", "snapshot"},                                                                        \
+    {                                                                                              \
+        "records", "all"                                                                           \
+    }
+#define ORDERED                                                                                    \
+    {"order_by", "t"},                                                                             \
+    {                                                                                              \
+        "field.v", "v"                                                                             \
+    }
+
+TEST(sources_share_field_ids_and_replace_only_their_own)
+{
+    start(PUBLIC, NULL, LINES({"update", "replace"}));
+    live("{'symbol':'A','x':1,'y':2}");
+    post(1, (struct message){0}, "{'symbol':'A','z':3,'y':4}");
+    EXPECT("A.x=1 A.y=4 A.z=3");
+    assert_int_equal(rig.field_count, 3);
+    live("{'symbol':'A','w':5}");
+    EXPECT("A.w=5 A.y=4 A.z=3");
+}
+
+TEST(a_snapshot_removes_what_its_scope_lacks)
+{
+    start(PUBLIC, NULL, LINES(SNAPSHOTS, {"scope", "/city"}));
+    live("{'city':'x','all':[{'symbol':'A','v':1},{'symbol':'B','v':2},{'symbol':'C','v':3}]}");
+    live("{'city':'y','all':[{'symbol':'C','v':4},{'symbol':'D','v':5}]}");
+    live("{'city':'x','all':[{'symbol':'B','v':6}]}");
+    EXPECT("B.v=6 C.v=4 D.v=5");
+    live("{'city':'y'}");
+    live("junk");
+    EXPECT("B.v=6 C.v=4 D.v=5");
+    live("{'city':'y','all':[]}");
+    EXPECT("B.v=6");
+}
+
+TEST(a_snapshot_touches_only_its_owner)
+{
+    start(PRIVATE, NULL, LINES(SNAPSHOTS, {"owner", "/user"}));
+    live("{'user':'ann','all':[{'symbol':'A','v':1}]}");
+    live("{'user':'bob','all':[{'symbol':'A','v':2}]}");
+    EXPECT("ann/A.v=1 bob/A.v=2");
+    live("{'user':'ann','all':[]}");
+    assert_int_equal(intake_swap(rig.intake)->record_count, 1);
+}
+
+TEST(order_drops_older_updates_for_a_window)
+{
+    start(PUBLIC, NULL, LINES(ORDERED));
+    live("{'symbol':'A','t':1700000000000000001,'v':1}");
+    live("{'symbol':'A','t':1700000000000000001,'v':2}");
+    pass_ms(59000);
+    live("{'symbol':'A','t':1700000000000000000,'v':3}");
+    EXPECT("A.v=2");
+    pass_ms(2000);
+    live("{'symbol':'A','t':1,'v':4}");
+    EXPECT("A.v=4");
+}
+
+TEST(a_replay_is_ordered_by_the_brokers_clock)
+{
+    start(PUBLIC, NULL, LINES(ORDERED));
+    aged(86400000, "{'symbol':'A','t':9000,'v':1}");
+    aged(1000, "{'symbol':'A','t':1,'v':2}");
+    EXPECT("A.v=2");
+}
+
+TEST(an_older_update_does_not_undo_a_removal)
+{
+    start(PUBLIC, NULL, LINES(ORDERED, {"remove_when", "gone"}));
+    live("{'symbol':'A','t':1,'v':1}");
+    live("{'symbol':'A','t':3,'gone':true}");
+    live("{'symbol':'A','t':2,'v':2}");
+    EXPECT("");
+    live("{'symbol':'A','t':4,'v':3}");
+    live("{'symbol':'A','t':3,'gone':true}");
+    EXPECT("A.v=3");
+}
+
+TEST(an_outdated_record_stays_in_a_snapshot_and_an_outdated_snapshot_removes_nothing)
+{
+    start(PUBLIC, NULL, LINES(SNAPSHOTS, ORDERED));
+    live("{'all':[{'symbol':'A','t':5,'v':1},{'symbol':'B','t':5,'v':1},{'symbol':'C','t':5,'v':1}]"
+         "}");
+    live("{'all':[{'symbol':'A','t':4,'v':2},{'symbol':'B','t':6,'v':2}]}");
+    EXPECT("A.v=1 B.v=2");
+    live("{'all':[{'symbol':'A','t':3,'v':3}]}");
+    EXPECT("A.v=1 B.v=2");
+}
+
+TEST(a_tombstone_names_the_records_last_fed_under_its_key)
+{
+    start(PUBLIC, NULL, MERGE);
+    keyed("k", "{'symbol':'A','v':1}");
+    keyed("k", "[{'symbol':'B','v':2},{'symbol':'C','v':3}]");
+    keyed("D", "{'symbol':'D','v':4}");
+    keyed("other", "{'symbol':'E','v':5}");
+    post(1, (struct message){0}, "{'symbol':'D','w':6}");
+    keyed("k", "junk");
+    keyed("k", NULL);
+    keyed("D", NULL);
+    keyed("E", NULL);
+    keyed("unknown", NULL);
+    EXPECT("A.v=1 D.w=6 E.v=5");
+}
+
+TEST(a_tombstone_does_not_cross_owners)
+{
+    start(PRIVATE, NULL, LINES({"owner", "user"}));
+    keyed("ann:A", "{'user':'ann','symbol':'A','v':1}");
+    keyed("bob:A", "{'user':'bob','symbol':'A','v':2}");
+    keyed("A", NULL);
+    keyed("ann:A", NULL);
+    EXPECT("bob/A.v=2");
+}
+
+TEST(ttl_counts_from_the_newest_message_of_any_source)
+{
+    start((struct stream_options){.name = "s", .ttl_ms = 1000}, NULL, MERGE);
+    live("{'symbol':'A','v':1}");
+    aged(700, "{'symbol':'B','v':1}");
+    aged(1000, "{'symbol':'C','v':1}");
+    EXPECT("A.v=1 B.v=1");
+    pass_ms(600);
+    post(1, (struct message){0}, "{'symbol':'A','w':2}");
+    aged(900, "{'symbol':'A','v':3}");
+    pass_ms(999);
+    EXPECT("A.v=3 A.w=2");
+    pass_ms(1);
+    EXPECT("");
+}
+
+TEST(a_replay_expires_only_at_its_end)
+{
+    start((struct stream_options){.name = "s", .ttl_ms = 1000}, NULL, MERGE);
+    intake_set_status(rig.intake, 0, &(struct source_status){.state = SOURCE_WARMING}, rig.now);
+    aged(1500, "[{'symbol':'A','v':1},{'symbol':'B','v':1}]");
+    pass_ms(1);
+    aged(700, "{'symbol':'A','w':2}");
+    go_live(0);
+    EXPECT("A.v=1 A.w=2");
+}
+
+TEST(max_keys_refuses_only_new_keys)
+{
+    start((struct stream_options){.name = "s", .max_keys = 2}, NULL, MERGE);
+    live("[{'symbol':'A','v':1},{'symbol':'B','v':1},{'symbol':'C','v':1},{'symbol':'A','v':2}]");
+    post(1, (struct message){0}, "{'symbol':'B','w':1}");
+    keyed("A", NULL);
+    live("{'symbol':'D','v':1}");
+    EXPECT("B.v=1 B.w=1 D.v=1");
+    assert_int_equal(errors("a", "max_keys"), 1);
+}
+
+TEST(a_stream_takes_a_bounded_number_of_field_names)
+{
+    start(PUBLIC, NULL, MERGE);
+    for (unsigned i = 0; i < STREAM_FIELDS_MAX + 10; i++) {
+        char json[64];
+        snprintf(json, sizeof json, "{'symbol':'A','f%u':1}", i);
+        post(i % 2, (struct message){0}, json);
+    }
+    assert_int_equal(intake_swap(rig.intake)->notice_count, STREAM_FIELDS_MAX);
+    assert_int_equal(errors("a", "too_many_fields") + errors("b", "too_many_fields"), 10);
+}
+
+TEST(a_seed_fills_in_only_what_no_live_message_has_settled)
+{
+    start(PUBLIC, "http://api/all", MERGE);
+    live("{'symbol':'A','x':1,'y':null}");
+    post(1, (struct message){0}, "{'symbol':'A','z':1}");
+    keyed("B", NULL);
+    keyed("id-3", NULL);
+    seeded("A", "{'symbol':'A','w':0,'x':0,'y':0,'z':0}");
+    seeded("B", "{'symbol':'B','x':0}");
+    seeded("id-3", "{'symbol':'C','x':0}");
+    EXPECT("A.w=0 A.x=1 A.z=1");
+    intake_notify(rig.intake, 0, (struct notice){.type = NOTICE_BREAK});
+    seeded("A", "{'symbol':'A','x':2}");
+    seeded("B", "{'symbol':'B','x':2}");
+    EXPECT("A.w=0 A.x=2 A.z=1 B.x=2");
+}
+
+TEST(a_live_snapshot_outranks_a_load_until_it_is_forgotten)
+{
+    start(PRIVATE, "http://api/{owner}", LINES(SNAPSHOTS, {"owner", "/user"}));
+    live("{'user':'ann','all':[]}");
+    live("{'user':'bob','all':[{'symbol':'A','v':1}]}");
+    loaded("ann", "{'all':[{'symbol':'A','v':0}]}");
+    loaded("bob", "{'all':[{'symbol':'B','v':0}]}");
+    EXPECT("bob/A.v=1");
+    pass_ms(REMOVAL_MEMORY_MS + 1);
+    loaded("ann", "{'all':[{'symbol':'A','v':2}]}");
+    EXPECT("ann/A.v=2 bob/A.v=1");
+}
+
+TEST(a_load_speaks_for_its_owner_alone)
+{
+    start(PRIVATE, "http://api/{owner}", LINES({"owner", "user"}));
+    loaded("ann", "[{'symbol':'A','v':1},{'symbol':'B','v':1}]");
+    loaded("bob", "[{'symbol':'A','v':2},{'user':'ann','symbol':'A','v':2}]");
+    loaded("ann", "junk");
+    EXPECT("ann/A.v=1 ann/B.v=1 bob/A.v=2");
+    loaded("ann", "[{'symbol':'B','v':3}]");
+    loaded("bob", "");
+    EXPECT("ann/B.v=3");
+}
+
+TEST(a_full_queue_drops_only_what_cannot_wait)
+{
+    start((struct stream_options){.name = "s", .kind = STREAM_LOG}, NULL,
+          LINES({"event_id", "id"}));
+    while (!intake_is_full(rig.intake, 0))
+        live("{'v':1}");
+    live("{'v':2}");
+    struct message placed = {.lane = &(struct lane){7, "t", 0}, .position = {40, 0}, .age_ms = 9};
+    post(1, placed, "[{'v':3},{'id':'x'}]");
+    const struct batch *batch = intake_swap(rig.intake);
+    const struct notice *last = &batch->notices[batch->notice_count - 3];
+    assert_int_equal(last[0].type, NOTICE_BREAK);
+    assert_string_equal(last[1].data.ptr, "{\"v\":3}");
+    assert_string_equal(last[1].id.ptr, "7-40-0");
+    assert_true(!last[1].id_is_unique && last[2].id_is_unique && last[2].age_ms == 9);
+    assert_true(last[2].position.major == 40 && last[2].position.minor == 1);
+    assert_int_equal(errors("a", "queue_full"), 1);
+    assert_false(intake_is_full(rig.intake, 0));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(sources_share_field_ids_and_replace_only_their_own),
+        CASE(a_snapshot_removes_what_its_scope_lacks),
+        CASE(a_snapshot_touches_only_its_owner),
+        CASE(order_drops_older_updates_for_a_window),
+        CASE(a_replay_is_ordered_by_the_brokers_clock),
+        CASE(an_older_update_does_not_undo_a_removal),
+        CASE(an_outdated_record_stays_in_a_snapshot_and_an_outdated_snapshot_removes_nothing),
+        CASE(a_tombstone_names_the_records_last_fed_under_its_key),
+        CASE(a_tombstone_does_not_cross_owners),
+        CASE(ttl_counts_from_the_newest_message_of_any_source),
+        CASE(a_replay_expires_only_at_its_end),
+        CASE(max_keys_refuses_only_new_keys),
+        CASE(a_stream_takes_a_bounded_number_of_field_names),
+        CASE(a_seed_fills_in_only_what_no_live_message_has_settled),
+        CASE(a_live_snapshot_outranks_a_load_until_it_is_forgotten),
+        CASE(a_load_speaks_for_its_owner_alone),
+        CASE(a_full_queue_drops_only_what_cannot_wait),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
