@@ -5,6 +5,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+enum {
+    REPEATS_PER_PASS = 512
+};
+
 static int wanted_events(const struct connection *connection)
 {
     int reading = connection->muted ? 0 : EV_READ;
@@ -117,16 +121,24 @@ void connection_finish(struct connection *connection)
     connection_watch(connection);
 }
 
+/* A queued socket is reported again at every pass. That is cheaper than two system calls to stop
+ * and resume watching it, until the queue is many passes long. */
+static void queue_up(struct connection *connection)
+{
+    struct pool *pool = pool_of(connection);
+    if (list_empty(&connection->queue_link))
+        list_append(&pool->queue, &connection->queue_link);
+    else if (++pool->repeats > REPEATS_PER_PASS)
+        connection->muted = true;
+}
+
 static void on_event(struct ev_loop *loop, ev_io *watcher, int events)
 {
     (void)loop;
     struct connection *connection = CONTAINER_OF(watcher, struct connection, watcher);
     struct pool *pool = pool_of(connection);
-    if (events & EV_READ) {
-        connection->muted = !list_empty(&connection->queue_link);
-        if (!connection->muted)
-            list_append(&pool->queue, &connection->queue_link);
-    }
+    if (events & EV_READ)
+        queue_up(connection);
     if ((events & EV_WRITE) && connection->state == CONNECTION_WRITING) {
         resume_answer(connection);
     } else if ((events & EV_WRITE) && connection->state == CONNECTION_LENT) {

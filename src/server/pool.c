@@ -103,6 +103,7 @@ static void on_pass(struct ev_loop *loop, ev_check *watcher, int events)
         pool->now = clock_now();
     }
     free_closed(pool);
+    pool->repeats = 0;
     if (list_empty(&pool->queue))
         ev_idle_stop(loop, &pool->more_work);
     else

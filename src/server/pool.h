@@ -53,7 +53,7 @@ struct connection {
     bool lingers : 1;
     bool blocked : 1;   /* the socket did not take all of the last write */
     bool listens : 1;   /* LENT, and its input goes to the `receive` handler */
-    bool muted : 1;     /* queued for so long that it is not watched meanwhile */
+    bool muted : 1;     /* not watched until its turn in the queue */
     bool pipelined : 1; /* the spill has input that has not been looked at */
 };
 
@@ -92,6 +92,7 @@ struct pool {
     ev_timer sweeper;
     struct list states[CONNECTION_STATE_COUNT];
     struct list queue;
+    size_t repeats; /* in this pass: reports of sockets that were queued already */
     size_t count;
     size_t held_bytes;    /* of unfinished requests and messages */
     int64_t caught_up_us; /* when the queue was last empty */

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { defer, waitFor } from '../support/index.js';
-import { openRaw, startPrices } from '../e2e/serving.js';
+import { openRaw, openWebSocket, startPrices } from '../e2e/serving.js';
 
 const post = (length) => `POST /prices/poll HTTP/1.1\r\nHost: h\r\nContent-Length: ${length}\r\n\r\n`;
 
@@ -29,4 +29,15 @@ test('unfinished large requests are refused past 64 MB, and ordinary ones still 
   await split.until(/ 200 /);
   for (const socket of sockets) socket.destroy();
   await waitFor(async () => (await daemon.post('/prices/poll', ' '.repeat(250_000))).status === 200);
+});
+
+test('a WebSocket is closed after two pings without a pong, and kept if it answers', async (t) => {
+  const { daemon } = await startPrices(t);
+  const alive = await openWebSocket(t, daemon, '/prices/stream');
+  const deaf = await openWebSocket(t, daemon, '/prices/stream', { autoPong: false });
+  let pings = 0;
+  deaf.on('ping', () => (pings += 1));
+  await waitFor(() => deaf.closeCode, 'the close', { timeout: 120_000 });
+  assert.deepEqual([pings, alive.closeCode], [2, undefined]);
+  assert.equal(await daemon.metric('tickfan_disconnects_total', { reason: 'no_pong' }), 1);
 });
