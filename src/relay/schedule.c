@@ -50,11 +50,13 @@ static void wake(struct schedule *schedule, int64_t now_us)
         make_ready(schedule, waiting_pop(&schedule->waiting));
 }
 
-/* Parks those at the front whose partition is about to go. */
-static struct lane *shift_lane(struct schedule *schedule, struct list *lanes, int64_t now_us)
+/* Parks on its way those whose partition is about to go. */
+static struct lane *remove_lane(struct schedule *schedule, struct list *lanes, bool newest,
+                                int64_t now_us)
 {
     while (!list_empty(lanes)) {
-        struct lane *lane = CONTAINER_OF(list_shift(lanes), struct lane, link);
+        struct lane *lane = CONTAINER_OF(newest ? lanes->prev : lanes->next, struct lane, link);
+        list_remove(&lane->link);
         if (!lane->partition->leaving || now_us < schedule->last_begin_us)
             return lane;
         list_append(&schedule->parked, &lane->link);
@@ -66,7 +68,9 @@ static struct lane *take_from(struct schedule *schedule, struct queue *queue, in
 {
     if (schedule->health.down && now_us < queue->probe_us)
         return NULL;
-    struct lane *lane = shift_lane(schedule, &queue->lanes, now_us);
+    /* If the outage is only a run of bad records, the newest key is the likeliest to show it. */
+    bool newest = schedule->health.down && queue == &schedule->fresh;
+    struct lane *lane = remove_lane(schedule, &queue->lanes, newest, now_us);
     if (lane && schedule->health.down) {
         int64_t longest_ms = MIN(schedule->rules.retry_max_ms, PROBE_EVERY_MAX_MS);
         int64_t wait_ms = random_backoff_ms(&schedule->random, schedule->health.probes++,
@@ -114,7 +118,7 @@ struct lane *schedule_take(struct schedule *schedule, int64_t now_us)
 struct lane *schedule_take_dead_letter(struct schedule *schedule, int64_t now_us)
 {
     wake(schedule, now_us);
-    struct lane *lane = shift_lane(schedule, &schedule->condemned, now_us);
+    struct lane *lane = remove_lane(schedule, &schedule->condemned, false, now_us);
     if (lane)
         begin(schedule, lane, 1, now_us);
     return lane;

@@ -134,6 +134,7 @@ TEST(keys_that_fail_by_themselves_are_no_outage)
     for (int i = 0; i < 26; i++)
         add((char)('a' + i));
     serve_with_others(6);
+    assert_int_equal(schedule.tally.delivered, 60);
     serve_for(3 * SECOND_US);
     assert_false(schedule.health.down);
 }
