@@ -54,7 +54,7 @@ static uint64_t next_flush(const struct client *client)
         const struct subscription *subscription = &client->subscriptions[i];
         if (subscription->unfinished && !client->backlog)
             return 0;
-        if (!subscription->unfinished && !subscription_is_parked(subscription))
+        if (!subscription_is_parked(subscription))
             next = MIN(next, MAX(subscription->due, client->flush_tick));
     }
     return next;

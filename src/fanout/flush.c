@@ -84,10 +84,10 @@ static void skip_frames(struct hub *hub, struct client *client)
 {
     for (size_t i = 0; i < client->subscription_count; i++) {
         struct subscription *subscription = &client->subscriptions[i];
-        if (subscription->unfinished || !is_due(hub, subscription))
+        if (!is_due(hub, subscription))
             continue;
         uint64_t interval = interval_ticks(hub, subscription);
-        if (!subscription->log && subscription->place.tick &&
+        if (!subscription->log &&
             selection_last_change(subscription->selection) + interval > subscription->due) {
             subscription->skipped++;
             metric_add(hub->cells.frames_dropped, 1);

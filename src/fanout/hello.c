@@ -10,48 +10,80 @@ enum {
     RECONNECT_JITTER_PERCENT = 50,
 };
 
-struct spellings {
-    struct buf unknown;
-    struct buf matched;
+/* The members of a JSON array or object, each named once however often it was asked for. */
+struct listing {
+    struct buf text;
+    struct map listed;
 };
 
-static void add_separator(struct buf *list)
+struct spellings {
+    struct listing unknown;
+    struct listing matched;
+};
+
+static bool same_text(const void *item, const void *key)
 {
-    if (list->len)
-        buf_add_char(list, ',');
+    return slice_order(item, key) == 0;
+}
+
+/* Returns false, and adds nothing, if it is there already. */
+static bool list_once(struct listing *listing, const struct slice *asked)
+{
+    uint64_t hash = hash_bytes(*asked, 0);
+    if (map_find(&listing->listed, hash, same_text, asked))
+        return false;
+    if (listing->text.len)
+        buf_add_char(&listing->text, ',');
+    map_insert(&listing->listed, hash, (void *)asked);
+    text_add_json(&listing->text, *asked);
+    return true;
 }
 
 /* A key that is not granted is reported just like one that does not exist. */
-static void add_spelling(struct spellings *spellings, const struct selection *selection,
-                         struct slice asked, const struct topic *name)
+static const struct record *next_visible(const struct selection *selection,
+                                         const struct record *record)
 {
-    struct buf *matched = &spellings->matched;
-    size_t start = matched->len;
-    size_t count = 0;
-    bool differs = false;
-    add_separator(matched);
-    text_add_json(matched, asked);
-    for (const struct record *record = name->records; record; record = record->same_name) {
-        if (!record->live_count || !key_filter_passes(&selection->is->grant, record_key(record)))
-            continue;
-        buf_add_text(matched, count++ ? "," : ":[");
-        text_add_json(matched, record_key(record));
-        differs |= !slice_equal(record_key(record), asked);
+    while (record &&
+           !(record->live_count && key_filter_passes(&selection->is->grant, record_key(record))))
+        record = record->same_name;
+    return record;
+}
+
+static void add_spelling(struct spellings *spellings, const struct selection *selection,
+                         const struct slice *asked, const struct topic *name)
+{
+    const struct record *first = next_visible(selection, name->records);
+    if (!first) {
+        list_once(&spellings->unknown, asked);
+        return;
     }
-    buf_add_char(matched, ']');
-    if (!differs)
-        matched->len = start;
-    if (count == 0) {
-        add_separator(&spellings->unknown);
-        text_add_json(&spellings->unknown, asked);
+    bool exact =
+        slice_equal(record_key(first), *asked) && !next_visible(selection, first->same_name);
+    if (exact || !list_once(&spellings->matched, asked))
+        return;
+    struct buf *out = &spellings->matched.text;
+    for (const struct record *record = first; record;
+         record = next_visible(selection, record->same_name)) {
+        buf_add_text(out, record == first ? ":[" : ",");
+        text_add_json(out, record_key(record));
     }
+    buf_add_char(out, ']');
+}
+
+static void add_listing(struct buf *out, const char *opening, struct listing *listing, char closing)
+{
+    buf_add_text(out, opening);
+    buf_add(out, buf_slice(&listing->text));
+    buf_add_char(out, closing);
+    buf_fini(&listing->text);
+    map_fini(&listing->listed);
 }
 
 static void add_spellings(struct spellings *spellings, const struct selection *selection,
                           const struct view_part *part)
 {
     for (size_t i = 0; selection->space && i < part->asked.count; i++)
-        add_spelling(spellings, selection, part->asked.items[i],
+        add_spelling(spellings, selection, &part->asked.items[i],
                      topic_find(selection->space, TOPIC_NAME, part->keys.names.items[i]));
 }
 
@@ -61,10 +93,8 @@ static void add_outcome(struct buf *out, const struct client *client, const stru
     struct spellings spellings = {0};
     for (size_t i = first; i < end; i++)
         add_spellings(&spellings, client->subscriptions[i].selection, &view->parts[i]);
-    buf_printf(out, ",\"unknown\":[%s]", buf_text(&spellings.unknown));
-    buf_printf(out, ",\"matched\":{%s}", buf_text(&spellings.matched));
-    buf_fini(&spellings.unknown);
-    buf_fini(&spellings.matched);
+    add_listing(out, ",\"unknown\":[", &spellings.unknown, ']');
+    add_listing(out, ",\"matched\":{", &spellings.matched, '}');
 }
 
 static void add_hello(struct hub *hub, struct client *client, const struct view *view,

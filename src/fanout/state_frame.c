@@ -146,7 +146,7 @@ static void add_opening(const struct making *making, struct buf *out)
         if (selection_is_partial(making->selection))
             buf_add_text(out, ",\"partial\":true");
     }
-    if (making->subscription->skipped) {
+    if (!progress->announced && making->subscription->skipped) {
         buf_add_text(out, ",\"skipped\":");
         number_add_uint(out, making->subscription->skipped);
     }
@@ -221,8 +221,9 @@ static bool make_part(struct making *making)
     }
     if (last || !making->joined)
         add_closing(making, out, last);
+    if (!progress->announced)
+        making->subscription->skipped = 0;
     progress->announced = true;
-    making->subscription->skipped = 0;
     return last;
 }
 

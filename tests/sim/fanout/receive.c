@@ -7,6 +7,8 @@ static json_t *parse(struct world *world, struct slice text)
 {
     json_t *parsed =
         json_loadb(text.ptr, text.len, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, NULL);
+    if (!parsed)
+        fprintf(stderr, "not JSON: %.*s\n", SLICE_ARG(text));
     EXPECT(world, parsed);
     return parsed;
 }

@@ -1,0 +1,37 @@
+/* A query, and after a newline a JSON body. */
+#include "../unit/hub_rig.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static struct rig rig;
+    if (!rig.hub) {
+        rig_init(&rig, 1);
+        rig.streams[PRICES].lat = "last";
+        rig.streams[PRICES].lon = "bid";
+        rig_set(&rig, PRICES, "", "AAPL", 1);
+        rig_set(&rig, PORTFOLIO, "ann", "AAPL", 1);
+        rig_set(&rig, PORTFOLIO, "bob", "AAPL", 987654321);
+        rig_run(&rig, 1);
+    }
+    struct slice body = {(const char *)data, size};
+    struct slice query = slice_cut(&body, '\n');
+    struct slice owner = SLICE("ann");
+    struct identity identity = {owner, .claims = &(struct claim){SLICE("sub"), &owner, 1},
+                                .claim_count = 1};
+    struct arena arena = {0};
+    struct params params = {.arena = &arena};
+    const struct view *view = NULL;
+    if (params_add_query(&params, query, &rig.refusal) &&
+        params_add_body(&params, body, &rig.refusal))
+        view = hub_parse_view(rig.hub, params_get(&params, "streams").len ? -1 : PRICES,
+                              TRANSPORT_SSE, &params, &identity, &rig.refusal);
+    struct peer peer = {0};
+    if (view)
+        hub_open(rig.hub, view, &(struct hub_opening){&peer, .handle = &peer.client}, rig.now);
+    REQUIRE(!peer_got(&peer, ":987654321}"));
+    rig_close(&rig, &peer);
+    arena_fini(&arena);
+    return 0;
+}

@@ -1,0 +1,198 @@
+#include "hub_rig.h"
+#include "tickfan/store/event_log.h"
+
+static struct rig rigs[2];
+static struct peer peer;
+
+static int set_up(void **state)
+{
+    (void)state;
+    rig_init(&rigs[0], 1);
+    rig_init(&rigs[1], 2);
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    rig_fini(&rigs[0]);
+    rig_fini(&rigs[1]);
+    buf_fini(&peer.got);
+    return 0;
+}
+
+static void start_lane(struct rig *rig, uint32_t lane, uint64_t offset)
+{
+    batch_notify(&rig->batch,
+                 &(struct notice){NOTICE_LANE_START, ORDERS, .lane = lane, .position = {offset}});
+    rig_run(rig, 1);
+}
+
+static void fill(struct rig *rig, const char *owner, uint32_t lane, uint64_t offset)
+{
+    char id[32];
+    snprintf(id, sizeof id, "e%d", (int)offset);
+    batch_notify(&rig->batch, &(struct notice){NOTICE_EVENT,
+                                               ORDERS,
+                                               slice_of(owner),
+                                               SLICE("K"),
+                                               lane,
+                                               {offset},
+                                               slice_of(id),
+                                               true,
+                                               SLICE("{}")});
+}
+
+/* Leaves one hub and returns to another, as `user`. */
+static void move(struct rig *from, struct rig *to, const char *user)
+{
+    const char *cursor = from ? peer_last_id(&peer) : NULL;
+    if (from)
+        rig_close(from, &peer);
+    assert_true(rig_open(to, &peer, TRANSPORT_SSE, "streams=orders", user, cursor));
+}
+
+TEST(a_gap_counts_what_history_dropped_and_names_its_ends)
+{
+    move(NULL, rigs, "ann");
+    fill(rigs, "ann", 0, 0);
+    rig_run(rigs, 10);
+    for (uint64_t i = 1; i <= 130; i++)
+        fill(rigs, "ann", 0, i);
+    rig_run(rigs, 10);
+    assert_true(peer_got(&peer, "\"missed\":30,\"after\":\"e0\",\"before\":\"e31\"}"));
+    peer_expect(&peer, "\"events\":[{\"seq\":32,\"id\":\"e31\"");
+}
+
+TEST(a_lost_link_is_a_gap_between_the_right_events)
+{
+    move(NULL, rigs, "ann");
+    fill(rigs, "ann", 0, 1);
+    batch_notify(&rigs->batch, &(struct notice){NOTICE_BREAK, ORDERS});
+    fill(rigs, "ann", 0, 2);
+    rig_run(rigs, 10);
+    peer_expect(&peer, "\"missed\":null,\"after\":\"e1\",\"before\":\"e2\"}");
+    rig_run(rigs, 50);
+    batch_notify(&rigs->batch, &(struct notice){NOTICE_BREAK, ORDERS});
+    rig_run(rigs, 1);
+    peer_expect(&peer, "\"missed\":null,\"after\":\"e2\",\"before\":null}");
+}
+
+TEST(a_repeated_event_id_is_dropped_for_its_own_owner_only)
+{
+    move(NULL, rigs, "ann");
+    fill(rigs, "bob", 0, 1);
+    fill(rigs, "ann", 0, 1);
+    fill(rigs, "ann", 0, 1);
+    rig_run(rigs, 10);
+    peer_expect(&peer, "\"events\":[{\"seq\":1,\"id\":\"e1\",\"key\":\"K\",\"data\":{}}]}");
+}
+
+TEST(events_expire_and_memory_is_capped)
+{
+    struct metric *events = metrics_cell(rigs->metrics, METRIC_LOG_EVENTS, "orders", NULL);
+    struct metric *bytes = metrics_cell(rigs->metrics, METRIC_LOG_BYTES, "orders", NULL);
+    for (int i = 0; i < 20000; i++) {
+        char owner[16];
+        snprintf(owner, sizeof owner, "u%d", i);
+        fill(rigs, owner, 1, (uint64_t)i);
+    }
+    rig_run(rigs, 1);
+    assert_in_range(metric_get(bytes), 1 << 19, 1 << 20);
+    rig_run(rigs, 29999);
+    assert_in_range(metric_get(events), 1000, 19999);
+    rig_run(rigs, 1);
+    assert_int_equal(metric_get(events), 0);
+}
+
+TEST(an_empty_log_resumes_without_a_gap_only_where_that_is_known)
+{
+    move(NULL, rigs, "ann");
+    move(rigs, rigs, "ann");
+    assert_false(peer_got(&peer, "gap"));
+    move(rigs, &rigs[1], "ann");
+    peer_expect(&peer, "event: gap");
+}
+
+TEST(a_replica_that_started_reading_later_says_gap)
+{
+    start_lane(&rigs[0], 1, 5);
+    start_lane(&rigs[1], 1, 6);
+    move(NULL, rigs, "ann");
+    move(rigs, &rigs[1], "ann");
+    peer_expect(&peer, "\"missed\":null");
+}
+
+TEST(a_replica_that_never_catches_up_does_not_swallow_events_for_ever)
+{
+    start_lane(&rigs[0], 1, 1000);
+    start_lane(&rigs[1], 1, 0);
+    move(NULL, rigs, "ann");
+    move(rigs, &rigs[1], "ann");
+    fill(&rigs[1], "ann", 1, 0);
+    rig_run(&rigs[1], 5990);
+    assert_false(peer_got(&peer, "e0"));
+    rig_run(&rigs[1], 30);
+    assert_true(peer_got(&peer, "event: gap"));
+    peer_expect(&peer, "\"id\":\"e0\"");
+}
+
+TEST(past_the_lane_limit_another_replica_says_gap)
+{
+    for (uint32_t lane = 1; lane <= LOG_LANES_MAX; lane++) {
+        start_lane(&rigs[0], lane, 0);
+        start_lane(&rigs[1], lane, 0);
+    }
+    move(NULL, rigs, "ann");
+    move(rigs, &rigs[1], "ann");
+    assert_false(peer_got(&peer, "gap"));
+    start_lane(&rigs[0], LOG_LANES_MAX + 1, 0);
+    move(&rigs[1], rigs, "ann");
+    peer_expect(&peer, "event: gap");
+}
+
+TEST(the_cursor_of_another_owner_shows_nothing_of_theirs)
+{
+    start_lane(rigs, 1, 0);
+    move(NULL, rigs, "ann");
+    fill(rigs, "ann", 1, 0);
+    fill(rigs, "bob", 1, 1);
+    rig_run(rigs, 10);
+    move(rigs, rigs, "bob");
+    rig_run(rigs, 1);
+    assert_false(peer_got(&peer, "e0"));
+    assert_true(peer_got(&peer, "event: gap"));
+    peer_expect(&peer, "\"id\":\"e1\"");
+}
+
+/* Apps keep these across upgrades: ann, at offset 2 of lane 7, last given the event "e1". */
+TEST(a_stored_cursor_still_resumes)
+{
+    start_lane(rigs, 7, 0);
+    for (uint64_t i = 0; i < 3; i++)
+        fill(rigs, "ann", 7, i);
+    rig_run(rigs, 1);
+    assert_true(rig_open(rigs, &peer, TRANSPORT_SSE, "streams=orders", "ann",
+                         "lGMQWGBPHWUX9REPTR33002U14720"));
+    assert_false(peer_got(&peer, "gap"));
+    peer_expect(&peer, "\"events\":[{\"seq\":3,\"id\":\"e2\"");
+}
+
+#define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(a_gap_counts_what_history_dropped_and_names_its_ends),
+        CASE(a_lost_link_is_a_gap_between_the_right_events),
+        CASE(a_repeated_event_id_is_dropped_for_its_own_owner_only),
+        CASE(events_expire_and_memory_is_capped),
+        CASE(an_empty_log_resumes_without_a_gap_only_where_that_is_known),
+        CASE(a_replica_that_started_reading_later_says_gap),
+        CASE(a_replica_that_never_catches_up_does_not_swallow_events_for_ever),
+        CASE(past_the_lane_limit_another_replica_says_gap),
+        CASE(the_cursor_of_another_owner_shows_nothing_of_theirs),
+        CASE(a_stored_cursor_still_resumes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,150 @@
+#include <stdio.h>
+
+#include "tickfan/store/fold.h"
+#include "tickfan/store/geo.h"
+#include "unit.h"
+
+static bool fold_alike(const char *a, const char *b)
+{
+    struct arena arena = {0};
+    bool alike = slice_equal(fold_key(&arena, slice_of(a)), fold_key(&arena, slice_of(b)));
+    arena_fini(&arena);
+    return alike;
+}
+
+TEST(keys_match_as_people_type_them)
+{
+    assert_true(fold_alike("brk.b", "BRK.B"));
+    assert_true(fold_alike("ＡＡＰＬ", "aapl"));
+    assert_true(fold_alike("ACHR+", "ACHR "));
+    assert_true(fold_alike("زكوثري", "زکوثری"));
+    assert_true(fold_alike("اخزا۱٢", "اخزا12"));
+    assert_true(fold_alike("هم\u200cوزن", "هموزن"));
+    assert_true(fold_alike("A\xff", "a\xff"));
+    assert_false(fold_alike("ACHR+", "ACHR"));
+    assert_false(fold_alike("BRK.B", "BRK-B"));
+}
+
+TEST(rewriting_a_key_does_not_grow_the_batch)
+{
+    struct batch batch = {0};
+    size_t settled = 0;
+    for (int i = 0; i < 10000; i++) {
+        struct pending_record *record = batch_record(&batch, 0, SLICE(""), SLICE("AAPL"), i);
+        batch_clear(record, 0);
+        batch_set(&batch, record, 0, 0,
+                  &(struct value){VALUE_STRING, .text = i % 2 ? SLICE("halted") : SLICE("open")});
+        settled = i == 1 ? batch.arena.total : settled;
+    }
+    assert_int_equal(batch.arena.total, settled);
+    assert_int_equal(batch.record_count, 1);
+    batch_fini(&batch);
+}
+
+static const struct stream_options options = {.name = "fleet", .lat = "f0", .lon = "f1"};
+static struct list woken;
+
+static struct table *make_table(size_t fields)
+{
+    list_init(&woken);
+    struct table *table = table_create(&options, &woken);
+    for (size_t i = 0; i < fields; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "f%zu", i);
+        table_add_field(table, slice_of(name));
+    }
+    table_advance(table, 1, 0);
+    return table;
+}
+
+/* Replaces the record with `count` fields of this value. */
+static size_t put(struct table *table, int key, size_t count, double value)
+{
+    static struct pending_field fields[STREAM_FIELDS_MAX];
+    for (size_t i = 0; i < count; i++)
+        fields[i] = (struct pending_field){(uint16_t)i, .value = {VALUE_DOUBLE, .real = value}};
+    char name[16];
+    snprintf(name, sizeof name, "%d", key);
+    return table_apply(
+        table, &(struct pending_record){
+                   .key = slice_of(name), .cleared = 1, .fields = fields, .field_count = count});
+}
+
+TEST(a_full_record_refuses_only_the_fields_past_the_limit)
+{
+    struct table *table = make_table(300);
+    assert_int_equal(put(table, 1, 300, 1), 300 - RECORD_FIELDS_MAX);
+    assert_int_equal(table->live_count, 1);
+    table_destroy(table);
+}
+
+TEST(churning_keys_leave_bounded_history_and_then_nothing)
+{
+    struct table *table = make_table(2);
+    uint64_t tick = 1;
+    for (int key = 0; key < TABLE_HISTORY_SPARE + 500; key++) {
+        put(table, key, 2, key % 80);
+        table_advance(table, ++tick, 0);
+        put(table, key, 0, 0);
+    }
+    assert_in_range(table->tombstone_count, 1, TABLE_HISTORY_SPARE + TABLE_HISTORY_PER_KEY);
+    assert_in_range(table->horizon, 490, 510);
+    for (int i = 0; i < 100; i++)
+        table_advance(table, tick + 1 + (uint64_t)i, tick);
+    assert_int_equal(table->horizon, tick);
+    assert_int_equal(table->topics.count + table->spaces.count + table->departure_count, 0);
+    table_destroy(table);
+}
+
+static size_t count_in(struct table *table, double west, double south, double east, double north)
+{
+    struct space *space = space_acquire(table, SLICE(""));
+    struct region region;
+    region_init(&region, space, area_covering(west, south, east, north));
+    size_t count = region_count(&region, NULL, NULL);
+    region_fini(&region);
+    space_release(space);
+    return count;
+}
+
+static void place(struct table *table, const char *key, double lat, double lon)
+{
+    struct pending_field fields[] = {{0, .value = {VALUE_DOUBLE, .real = lat}},
+                                     {1, .value = {VALUE_DOUBLE, .real = lon}}};
+    table_apply(table,
+                &(struct pending_record){.key = slice_of(key), .fields = fields, .field_count = 2});
+}
+
+TEST(boxes_reach_the_poles_and_cross_the_date_line)
+{
+    struct table *table = make_table(2);
+    place(table, "north", 90, 10);
+    place(table, "south", -90, -10);
+    place(table, "east", 0, 180);
+    place(table, "west", 0, -179.5);
+    place(table, "nowhere", 91, 0);
+    assert_int_equal(table->placed_count, 4);
+    assert_int_equal(count_in(table, -180, -90, 180, 90), 4);
+    assert_int_equal(count_in(table, -500, -90, 500, 90), 4);
+    assert_int_equal(count_in(table, 5, 89, 15, 90), 1);
+    assert_int_equal(count_in(table, 179, -1, -179, 1), 2);
+    assert_int_equal(count_in(table, 179, -1, 181, 1), 2);
+    assert_int_equal(count_in(table, -541, -1, -539, 1), 2);
+    assert_int_equal(count_in(table, 179, -1, 180, 1), 1);
+    assert_int_equal(count_in(table, 180, 0, -180, 0), 1);
+    assert_int_equal(count_in(table, 20.00001, -90, 20, 90), 4);
+    assert_int_equal(count_in(table, -100, -1, 100, 1), 0);
+    table_destroy(table);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(keys_match_as_people_type_them),
+        cmocka_unit_test(rewriting_a_key_does_not_grow_the_batch),
+        cmocka_unit_test(a_full_record_refuses_only_the_fields_past_the_limit),
+        cmocka_unit_test(churning_keys_leave_bounded_history_and_then_nothing),
+        cmocka_unit_test(boxes_reach_the_poles_and_cross_the_date_line),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
