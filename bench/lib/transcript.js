@@ -1,13 +1,17 @@
 // Replays what a client was sent, as a browser would, and compares it with what was published.
 import { isDeepStrictEqual } from 'node:util';
 
+function eventsOf(transcript) {
+  const blocks = transcript.replaceAll('\r\n', '\n').split('\n\n').slice(0, -1);
+  return blocks.flatMap((block) => {
+    const data = block.match(/^data: ?(.*)/m)?.[1];
+    return data ? { name: block.match(/^event: ?(.*)/m)?.[1], data: JSON.parse(data) } : [];
+  });
+}
+
 // The events without a name.
 export function framesOf(transcript) {
-  const events = transcript.replaceAll('\r\n', '\n').split('\n\n').slice(0, -1);
-  return events
-    .filter((event) => !/^event:/m.test(event))
-    .flatMap((event) => event.match(/^data: ?(.*)/m)?.[1] ?? [])
-    .map((data) => JSON.parse(data));
+  return eventsOf(transcript).flatMap(({ name, data }) => (name ? [] : data));
 }
 
 // `unwrap` turns a peer's frame into the form of ours.
@@ -40,4 +44,17 @@ export function checkState(state, published, { required, allowed }) {
     const [held, right] = [record, published[key]].map((value) => JSON.stringify(value));
     throw new Error(`a client ended with ${key} = ${held}, not ${right}`);
   }
+}
+
+// From a client's first event to `lastSeq`, each must arrive once or be counted in a `gap`.
+export function checkLog(transcript, lastSeq) {
+  let due;
+  for (const { name, data } of eventsOf(transcript)) {
+    if (name === 'gap' && due) due += data.missed;
+    for (const { seq } of data.events ?? []) {
+      if (due && seq !== due) throw new Error(`a client got event ${seq} when ${due} was due`);
+      due = seq + 1;
+    }
+  }
+  if (due !== lastSeq + 1) throw new Error(`a client did not end at event ${lastSeq}`);
 }

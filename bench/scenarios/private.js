@@ -2,7 +2,7 @@
 import { tickfan } from '../lib/contenders.js';
 import { startFedDaemon } from '../lib/daemon.js';
 import { hs256 } from '../lib/tokens.js';
-import { framesOf } from '../lib/transcript.js';
+import { checkLog } from '../lib/transcript.js';
 import { connectClients, finalTranscripts, trial } from '../lib/trial.js';
 import { symbol, times } from '../lib/workload.js';
 
@@ -41,19 +41,9 @@ const owners = {
   },
 };
 
-// `seq` must rise by one, but for the events that a `gap` owns up to.
-function checkLog(transcript, lastSeq) {
-  const seqs = framesOf(transcript).flatMap((frame) => frame.events.map((event) => event.seq));
-  const gaps = [...transcript.matchAll(/"missed":(\d+)/g)];
-  const missed = gaps.reduce((total, gap) => total + Number(gap[1]), 0);
-  if (seqs.some((seq, i) => seq <= seqs[i - 1])) throw new Error('a log event came out of order');
-  const unexplained = lastSeq - seqs[0] + 1 - seqs.length - missed;
-  if (unexplained !== 0) throw new Error(`${unexplained} log events are unaccounted for`);
-}
-
 const logDrop = {
   name: 'log-drop',
-  title: '10,000 clients of a public log at 200 events/s',
+  title: '10,000 clients of a public log at 50 events/s',
   timeoutS: 90,
   figures: {
     steady: { label: 'Resident memory while all read', unit: 'MB' },
@@ -62,10 +52,10 @@ const logDrop = {
     back: { label: 'Growth when all have resumed', unit: 'MB' },
   },
   async run(bench) {
-    // The first 1,000 events fill the log, so that its own growth is not counted.
-    const history = 1000;
+    // The feeder's first events fill the log, so that its own growth is not counted.
+    const history = 250;
     const options = { name: 'trades', stream: `kind = log\nhistory = ${history}` };
-    const rig = await startFedDaemon(bench, { keys: history, rate: 200 }, options);
+    const rig = await startFedDaemon(bench, { keys: history, rate: 50 }, options);
     const requests = times(bench.count(10000), () => '/trades/stream');
     const load = await connectClients(bench, rig.address, requests, { receive_buffer: 4096 });
     await bench.sleep(1000);

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import test from 'node:test';
 import { loadScenarios, selectScenarios } from '../../bench/lib/catalogue.js';
 import { searchHeld } from '../../bench/lib/search.js';
-import { checkState, finalState } from '../../bench/lib/transcript.js';
+import { checkLog, checkState, finalState } from '../../bench/lib/transcript.js';
 import { framesDue, watchlists } from '../../bench/lib/workload.js';
 import { writeDocs } from '../../bench/report/docs.js';
 import { root } from '../support/paths.js';
@@ -30,6 +30,16 @@ test('a wrong, missing or foreign value is an error', () => {
   assert.throws(check({ A: { last: 1.01 } }), /ended with A/);
   assert.throws(check({}), /never got A/);
   assert.throws(check(published), /B, which is not in its view/);
+});
+
+test('a log event that is lost silently, or repeated, is an error', () => {
+  const frame = (...seqs) =>
+    `data: ${JSON.stringify({ events: seqs.map((seq) => ({ seq })) })}\n\n`;
+  const gap = 'event: gap\ndata: {"missed":2}\n\n';
+  assert.doesNotThrow(() => checkLog(gap + frame(4, 5) + gap + frame(8), 8));
+  assert.throws(() => checkLog(frame(4, 5) + frame(8), 8), /got event 8 when 6 was due/);
+  assert.throws(() => checkLog(frame(4, 5) + frame(5), 5), /got event 5 when 6 was due/);
+  assert.throws(() => checkLog(frame(4, 5), 6), /did not end at event 6/);
 });
 
 test('watchlists are 20 different symbols, the popular ones most often', () => {
