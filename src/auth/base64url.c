@@ -16,12 +16,11 @@ void base64url_add(struct buf *out, struct slice bytes)
         buf_add_char(out, alphabet[held << (6 - bits) & 63]);
 }
 
-bool base64url_decode(struct slice text, struct arena *arena, struct slice *bytes)
+bool base64url_decode_to(struct slice text, char *out, size_t *length)
 {
-    char *out = arena_alloc(arena, text.len + 1);
     unsigned held = 0;
     unsigned bits = 0;
-    *bytes = (struct slice){out, 0};
+    *length = 0;
     for (size_t i = 0; i < text.len; i++) {
         const char *found = memchr(alphabet, text.ptr[i], 64);
         if (!found)
@@ -30,8 +29,15 @@ bool base64url_decode(struct slice text, struct arena *arena, struct slice *byte
         bits += 6;
         if (bits >= 8) {
             bits -= 8;
-            out[bytes->len++] = (char)(held >> bits);
+            out[(*length)++] = (char)(held >> bits);
         }
     }
     return bits < 6 && (held & ((1U << bits) - 1)) == 0;
+}
+
+bool base64url_decode(struct slice text, struct arena *arena, struct slice *bytes)
+{
+    char *out = arena_alloc(arena, text.len + 1);
+    bytes->ptr = out;
+    return base64url_decode_to(text, out, &bytes->len);
 }

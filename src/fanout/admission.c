@@ -48,6 +48,8 @@ struct admission {
     size_t stream_count;
     struct ticket_key key;
     struct room room;
+    struct metric *waiting;
+    struct metric *denied[DENIAL_COUNT];
 };
 
 struct admission *admission_create(const struct admission_options *options, uint64_t seed,
@@ -56,7 +58,9 @@ struct admission *admission_create(const struct admission_options *options, uint
     struct admission *admission = mem_zalloc(1, sizeof *admission);
     ticket_key_init(&admission->key, options->ticket_secret);
     room_init(&admission->room, seed);
-    (void)metrics;
+    admission->waiting = metrics_cell(metrics, METRIC_WAITING, NULL, NULL);
+    for (size_t i = 0; i < DENIAL_COUNT; i++)
+        admission->denied[i] = metrics_cell(metrics, METRIC_TURNED_AWAY, denials[i].label, NULL);
     admission_configure(admission, options);
     return admission;
 }
@@ -64,6 +68,7 @@ struct admission *admission_create(const struct admission_options *options, uint
 void admission_destroy(struct admission *admission)
 {
     REQUIRE(admission->seated == 0);
+    ticket_key_fini(&admission->key);
     room_fini(&admission->room);
     map_fini(&admission->users.tallies);
     map_fini(&admission->addresses.tallies);
@@ -142,6 +147,7 @@ static bool say_bye(struct admission *admission, const struct applicant *applica
                retry_ms);
     hub_add_farewell(farewell, applicant->transport, "bye", SLICE(""), buf_slice(&data), retry_ms);
     buf_fini(&data);
+    metric_add(admission->denied[denial], 1);
     return false;
 }
 
@@ -158,11 +164,13 @@ static void say_waiting(struct admission *admission, const struct applicant *app
                      wait->retry_ms);
     buf_fini(&id);
     buf_fini(&data);
+    metric_add(admission->denied[DENIAL_WAITING], 1);
 }
 
 void admission_tick(struct admission *admission, struct moment now)
 {
     room_advance(&admission->room, now);
+    metric_set(admission->waiting, (double)line_length(&admission->room.present));
 }
 
 static bool pass_waiting_room(struct admission *admission, const struct applicant *applicant,
@@ -179,6 +187,7 @@ static bool pass_waiting_room(struct admission *admission, const struct applican
     bool admitted = room_ask(room, &ticket, free_seats, now, &wait);
     if (!admitted)
         say_waiting(admission, applicant, &ticket, &wait, farewell);
+    metric_set(admission->waiting, (double)line_length(&room->present));
     return admitted;
 }
 

@@ -13,29 +13,39 @@ enum {
     SEAL_BYTES = 18,
     SIGNED_CHARS = (BODY_BYTES + SEAL_BYTES) / 3 * 4,
     HEAD_CHARS = 1 + SIGNED_CHARS + 1,
-    CURSOR_BYTES_MAX = 4096,
+    CURSOR_BYTES_MAX = 8192,
 };
 
 void ticket_key_init(struct ticket_key *key, const char *secret)
 {
     /* Derived, so that a secret which also signs tokens signs nothing else itself. */
     static const uint8_t purpose[] = "tickfan ticket 1";
+    uint8_t bytes[SHA256_DIGEST_LENGTH];
     if (secret)
-        REQUIRE(HMAC(EVP_sha256(), secret, (int)strlen(secret), purpose, sizeof purpose, key->bytes,
-                     NULL));
+        REQUIRE(
+            HMAC(EVP_sha256(), secret, (int)strlen(secret), purpose, sizeof purpose, bytes, NULL));
     else
-        REQUIRE(RAND_bytes(key->bytes, sizeof key->bytes) == 1);
+        REQUIRE(RAND_bytes(bytes, sizeof bytes) == 1);
+    char digest[] = "SHA256";
+    OSSL_PARAM params[] = {OSSL_PARAM_construct_utf8_string("digest", digest, 0), OSSL_PARAM_END};
+    EVP_MAC *hmac = EVP_MAC_fetch(NULL, "HMAC", NULL);
+    key->mac = hmac ? EVP_MAC_CTX_new(hmac) : NULL;
+    REQUIRE(key->mac && EVP_MAC_init(key->mac, bytes, sizeof bytes, params));
+    EVP_MAC_free(hmac);
+}
+
+void ticket_key_fini(struct ticket_key *key)
+{
+    EVP_MAC_CTX_free(key->mac);
 }
 
 static void make_seal(uint8_t seal[SHA256_DIGEST_LENGTH], const struct ticket_key *key,
                       const void *body, struct slice subject)
 {
-    struct buf message = {0};
-    buf_add(&message, (struct slice){body, BODY_BYTES});
-    buf_add(&message, subject);
-    REQUIRE(HMAC(EVP_sha256(), key->bytes, sizeof key->bytes, (uint8_t *)message.ptr, message.len,
-                 seal, NULL));
-    buf_fini(&message);
+    size_t length;
+    REQUIRE(EVP_MAC_init(key->mac, NULL, 0, NULL) && EVP_MAC_update(key->mac, body, BODY_BYTES) &&
+            EVP_MAC_update(key->mac, (const uint8_t *)subject.ptr, subject.len) &&
+            EVP_MAC_final(key->mac, seal, &length, SHA256_DIGEST_LENGTH));
 }
 
 static bool fits_an_id(struct slice cursor)
@@ -73,26 +83,19 @@ struct slice ticket_cursor(struct slice text)
     return has_ticket_shape(text) ? slice_skip(text, HEAD_CHARS) : text;
 }
 
-static bool unseal(struct slice bytes, const struct ticket_key *key, struct slice subject,
-                   struct ticket *ticket)
-{
-    uint64_t body[BODY_BYTES / sizeof(uint64_t)];
-    uint8_t seal[SHA256_DIGEST_LENGTH];
-    memcpy(body, bytes.ptr, BODY_BYTES);
-    make_seal(seal, key, body, subject);
-    *ticket =
-        (struct ticket){(int64_t)be64toh(body[0]), be64toh(body[1]), (int64_t)be64toh(body[2])};
-    return CRYPTO_memcmp(seal, bytes.ptr + BODY_BYTES, SEAL_BYTES) == 0;
-}
-
 bool ticket_read(struct slice text, const struct ticket_key *key, struct slice subject,
                  struct ticket *ticket)
 {
-    struct arena arena = {0};
-    struct slice bytes;
-    bool genuine = has_ticket_shape(text) &&
-                   base64url_decode((struct slice){text.ptr + 1, SIGNED_CHARS}, &arena, &bytes) &&
-                   unseal(bytes, key, subject, ticket);
-    arena_fini(&arena);
-    return genuine;
+    char bytes[BODY_BYTES + SEAL_BYTES];
+    size_t length;
+    if (!has_ticket_shape(text) ||
+        !base64url_decode_to((struct slice){text.ptr + 1, SIGNED_CHARS}, bytes, &length))
+        return false;
+    uint64_t body[BODY_BYTES / sizeof(uint64_t)];
+    uint8_t seal[SHA256_DIGEST_LENGTH];
+    memcpy(body, bytes, BODY_BYTES);
+    make_seal(seal, key, body, subject);
+    *ticket =
+        (struct ticket){(int64_t)be64toh(body[0]), be64toh(body[1]), (int64_t)be64toh(body[2])};
+    return CRYPTO_memcmp(seal, bytes + BODY_BYTES, SEAL_BYTES) == 0;
 }

@@ -4,10 +4,6 @@
 
 #include "tickfan/base/buf.h"
 
-enum {
-    TICKET_KEY_BYTES = 32
-};
-
 struct ticket {
     int64_t arrived_us; /* Unix time of the first request: the order of the line */
     uint64_t serial;    /* tells apart those who arrived at once on different replicas */
@@ -15,11 +11,12 @@ struct ticket {
 };
 
 struct ticket_key {
-    uint8_t bytes[TICKET_KEY_BYTES];
+    struct evp_mac_ctx_st *mac; /* keyed once, since setting one up costs more than using it */
 };
 
 /* A random key if `secret` is NULL. */
 void ticket_key_init(struct ticket_key *key, const char *secret);
+void ticket_key_fini(struct ticket_key *key);
 /* A ticket is good only for the `subject` that it was made for. */
 void ticket_add(struct buf *out, const struct ticket_key *key, const struct ticket *ticket,
                 struct slice subject, struct slice cursor);
