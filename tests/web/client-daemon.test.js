@@ -45,12 +45,12 @@ test('with a public stream', together, async (t) => {
   const daemon = await startStreams(t, { prices: '' });
   const spellings = { aapl: 'AAPL', 'فملی۲': 'فملي2', 'کگل': 'كگل', 'brk b': 'BRK+B', 'ｍｓｆｔ': 'MSFT', 'هایوب': 'هاي\u200cوب', strasse: 'STRAßE' };
   const many = Array.from({ length: 3000 }, (_, i) => ({ id: `K${i}`, last: i, note: 'x'.repeat(80) }));
-  await daemon.send('prices', ...many);
+  await daemon.send('prices', ...many, ...Object.values(spellings).map((id) => ({ id, name: id })));
+  await waitFor(async () => (await daemon.snapshot('prices', '?symbols=AAPL')).AAPL);
 
   await Promise.all(TRANSPORTS.flatMap((transport) => [
     t.test(`${transport}: a key is found as it was asked for`, async (t) => {
       const feed = openFeed(t, daemon, { streams: { Prices: { symbols: Object.keys(spellings) } }, transports: [transport] });
-      await daemon.send('prices', ...Object.values(spellings).map((id) => ({ id, name: id })));
       await waitForEqual(() => Object.keys(spellings).map((asked) => feed.get('Prices', asked)?.name), Object.values(spellings));
     }),
     t.test(`${transport}: a new watchlist never blanks the old, however large`, async (t) => {
@@ -79,6 +79,7 @@ test('a lost source makes the status stale until it is back', async (t) => {
   const feeds = ['websocket', 'sse'].map((name) => openFeed(t, daemon, { streams: { prices: {} }, transports: [name] }));
   await Promise.all(feeds.map((feed) => feed.untilState('live')));
   await daemon.redis.stop();
+  await feeds[0].untilState('stale');
   feeds.push(openFeed(t, daemon, { streams: { prices: {} }, transports: ['poll'] }));
   await waitForEqual(() => feeds.map(({ status }) => status.sources), [['prices'], ['prices'], ['prices']]);
   await daemon.redis.start();

@@ -193,12 +193,22 @@ class MapPage {
 /** @param {import('./sheet.js').Point[]} points */
 function boundsOf(points) {
   // Measured from one of them, so that a fleet astride the 180th meridian is seen as one.
-  const xs = points.map(({ x }) => x + Math.round(points[0].x - x)).sort((a, b) => a - b);
-  const ys = points.map(({ y }) => y).sort((a, b) => a - b);
-  const first = Math.floor(points.length * STRAYS);
-  return L.latLngBounds(
-    [first, points.length - 1 - first].map((i) => toLatLng({ x: xs[i], y: ys[i] })),
-  );
+  const [west, east] = spanOf(points.map(({ x }) => x + Math.round(points[0].x - x)));
+  const [north, south] = spanOf(points.map(({ y }) => y));
+  return L.latLngBounds(toLatLng({ x: west, y: south }), toLatLng({ x: east, y: north }));
+}
+
+/**
+ * The least and greatest value, but for a few that lie far from the rest.
+ * @param {number[]} values
+ */
+function spanOf(values) {
+  values.sort((a, b) => a - b);
+  const strays = Math.floor(values.length * STRAYS);
+  const [low, high] = [values[strays], values[values.length - 1 - strays]];
+  const reach = (high - low) / 2;
+  const near = values.filter((value) => value >= low - reach && value <= high + reach);
+  return [near[0], near[near.length - 1]];
 }
 
 /** @param {string} tileUrl */
@@ -219,6 +229,8 @@ function createMap(tileUrl) {
   L.control.zoom({ position: 'bottomright' }).addTo(map);
   L.control.scale({ imperial: false }).addTo(map);
   addGraticule(map);
+  // Leaflet watches only the window, but the banner and a phone's panel also take room.
+  new ResizeObserver(() => map.invalidateSize()).observe(map.getContainer());
   if (tileUrl) {
     const attribution = tileUrl.includes('openstreetmap') ? '© OpenStreetMap contributors' : '';
     L.tileLayer(tileUrl, { attribution, maxZoom: 19 }).addTo(map);

@@ -70,6 +70,9 @@ export class Vehicle {
    */
   #headFor(point, now) {
     this.advance(now);
+    // Across the 180th meridian, its past moves to the copy of the world that it has entered.
+    const worlds = Math.round(point.x - this.x);
+    for (const past of [...this.trail, this]) past.x += worlds;
     const [dx, dy] = [point.x - this.x, point.y - this.y];
     const distance = Math.hypot(dx, dy);
     const waited = Math.min(Math.max(now - this.#startedAt, GLIDE_MS.shortest), GLIDE_MS.longest);
