@@ -58,6 +58,13 @@ static const struct condition *first_unmet(struct decoder *decoder, bool per_rec
     return NULL;
 }
 
+static bool asks_removal(struct decoder *decoder, bool per_record)
+{
+    const struct condition *condition = decoder->mapping->remove_when;
+    return condition && condition->per_record == per_record &&
+           lookup_holds(&decoder->lookup, condition);
+}
+
 static bool is_fit_for_key(struct slice text)
 {
     return text.len == 0 ||
@@ -181,7 +188,6 @@ static struct node *as_record(struct decoder *decoder, struct node *node)
 
 static void read_record(struct decoder *decoder, struct node *node, struct slice loaded_owner)
 {
-    const struct mapping *mapping = decoder->mapping;
     decoder->lookup.record = as_record(decoder, node);
     const struct condition *unmet = first_unmet(decoder, true);
     if (unmet) {
@@ -195,8 +201,7 @@ static void read_record(struct decoder *decoder, struct node *node, struct slice
         return;
     mark_sparse(decoder);
     find_order(decoder, &record);
-    record.remove = node_is_null(node) ||
-                    (mapping->remove_when && lookup_holds(&decoder->lookup, mapping->remove_when));
+    record.remove = node_is_null(node) || decoder->removes_all || asks_removal(decoder, true);
     if (!record.remove)
         fields_fill(decoder, &record);
     note_scope(decoder, &record);
@@ -293,6 +298,7 @@ const struct decoded *decoder_run(struct decoder *decoder, const struct codec_me
     begin(decoder, message);
     if (parse(decoder, message->payload, decoder->lookup.top)) {
         mark_sparse(decoder);
+        decoder->removes_all = asks_removal(decoder, false);
         const struct condition *unmet = first_unmet(decoder, false);
         if (unmet)
             decoder_skip(decoder, SKIP_FILTERED, unmet->place.text);

@@ -137,7 +137,10 @@ static void remove_members(struct decoder *decoder, struct slice parent, const s
 
 static void add_leaf(struct decoder *decoder, struct slice text, const struct node *node)
 {
-    const struct field_name *name = intern(decoder, text);
+    const struct field_name **recent = &decoder->names.recent[decoder->field_count];
+    if (!*recent || !slice_equal((*recent)->text, text))
+        *recent = intern(decoder, text);
+    const struct field_name *name = *recent;
     if (!name)
         return;
     add_field(decoder, name, node, &as_it_is);

@@ -15,6 +15,8 @@ struct field_names {
     struct map by_text;
     struct field_name all[STREAM_FIELDS_MAX];
     unsigned count;
+    /* The name last seen at each place in a record, which is mostly the next one there too. */
+    const struct field_name *recent[RECORD_FIELDS_MAX + 1];
     bool any_nested;
     struct arena arena;
     struct buf prefix; /* the names that lead to the node at hand */
@@ -30,7 +32,8 @@ struct decoder {
     struct buf array_text;
     struct buf scalar_text;
 
-    size_t position; /* of the record at hand, from 1; 0 for the message */
+    bool removes_all; /* `remove_when` is about the whole message, and holds */
+    size_t position;  /* of the record at hand, from 1; 0 for the message */
     const struct node *key_node;
     const struct node *owner_node;
     struct record_field fields[RECORD_FIELDS_MAX];

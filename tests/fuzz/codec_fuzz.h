@@ -1,4 +1,5 @@
-/* What the codec's targets share: whatever goes in, each record is within the limits and is JSON. */
+/* What the codec's targets share: whatever goes in, each record is within the limits and is JSON.
+ */
 #pragma once
 
 #include <jansson.h>

@@ -110,6 +110,8 @@ TEST(conditions_compare_text_numbers_and_patterns)
     expect_holds("a == x", "{'a':['w','x']}", true);
     expect_holds("$channel == t.*\nwhere = a", "{}", false);
     expect("remove_when = q == 0", "[{'symbol':'A','q':0},{'symbol':'B','q':1}]", "A- B{'q':1}");
+    expect("records = l\nremove_when = /gone", "{'gone':1,'l':[{'symbol':'A'},{'symbol':'B'}]}",
+           "A- B-");
 }
 
 TEST(numbers_convert_without_binary_noise)
@@ -216,6 +218,26 @@ TEST(each_limit_costs_only_what_passes_it)
     expect_repeated("{'symbol':'A'}", "                ", MESSAGE_BYTES_MAX / 16, "", "!too_large");
 }
 
+TEST(four_megabytes_of_records_are_ordinary)
+{
+    struct buf json = {0};
+    size_t count = 0;
+    buf_add_text(&json, "{\"ts\":1");
+    while (json.len < 4 << 20)
+        buf_printf(&json, ",\"S%zu\":{\"p\":\"1.5\"}", count++);
+    buf_add_text(&json, "}");
+    struct error error;
+    struct mapping *mapping = compile_text(as_json("key = $entry\nwhere = p\nfield.t = /ts"),
+                                           STREAM_STATE, SLICE(""), &error);
+    struct decoder *decoder = decoder_create(mapping);
+    const struct decoded *decoded = decoder_run(decoder, &(struct codec_message){buf_slice(&json)});
+    assert_int_equal(decoded->record_count, count);
+    assert_int_equal(decoded->records[count - 1].fields[0].value.integer, 1);
+    decoder_destroy(decoder);
+    mapping_destroy(mapping);
+    buf_fini(&json);
+}
+
 static const struct decoded *run_numbered(struct decoder *decoder, int first, int count)
 {
     struct buf json = {0};
@@ -301,6 +323,7 @@ int main(void)
         cmocka_unit_test(a_snapshot_names_its_scopes_and_a_skipped_message_none),
         cmocka_unit_test(json_is_taken_as_producers_write_it),
         cmocka_unit_test(each_limit_costs_only_what_passes_it),
+        cmocka_unit_test(four_megabytes_of_records_are_ordinary),
         cmocka_unit_test(field_indexes_are_stable_and_bounded),
         cmocka_unit_test(a_null_object_removes_the_fields_of_its_members),
         cmocka_unit_test(mistakes_name_their_line_and_the_cure),
