@@ -48,7 +48,7 @@ static struct slice without_comment(struct slice value)
     char closing = '\0';
     for (size_t i = 0; i < value.len; i++) {
         char c = value.ptr[i];
-        bool set_apart = is_blank(i ? value.ptr[i - 1] : value.ptr[1]);
+        bool set_apart = is_blank(value.ptr[i ? i - 1 : 1]);
         if (closing && c == closing)
             closing = '\0';
         else if (!closing && (c == '"' || (c == '\'' && i == 0)))

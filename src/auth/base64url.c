@@ -22,7 +22,7 @@ bool base64url_decode_to(struct slice text, char *out, size_t *length)
     unsigned bits = 0;
     *length = 0;
     for (size_t i = 0; i < text.len; i++) {
-        const char *found = memchr(alphabet, text.ptr[i], 64);
+        const char *found = text.ptr[i] ? strchr(alphabet, text.ptr[i]) : NULL;
         if (!found)
             return false;
         held = held << 6 | (unsigned)(found - alphabet);

@@ -59,13 +59,14 @@ test('a private log', async (t) => {
   });
 });
 
-const logConfig = (history, source) => `
+const logConfig = (history, source, more = '') => `
   [auth]
   secret = ${secret}
   [stream orders]
   kind = log
   access = owner
   history = ${history}
+  ${more}
   [source orders]
   stream = orders
   format = json
@@ -75,8 +76,8 @@ const logConfig = (history, source) => `
 
 async function redisFeed(t) {
   const redis = await startRedis(t);
-  const send = (list) => Promise.all(list.map((n) => redis.xadd('orders', { value: JSON.stringify(fill(n)) })));
-  return { source: `redis = ${redis.url}\nredis_streams = orders`, send, lanes: 1 };
+  const send = (list, user) => Promise.all(list.map((n) => redis.xadd('orders', { value: JSON.stringify(fill(n, user)) })));
+  return { source: `redis = ${redis.url}\nredis_streams = orders`, send, lanes: 1, redis };
 }
 
 async function kafkaFeed(t) {
@@ -191,3 +192,59 @@ test('200 events a second, with the link black-holed for 3 s', { concurrency: tr
   ]));
 
 test('a replica that is behind repeats nothing, and event_id drops duplicates', waitsForLaggingReplica);
+
+/** A client that has event 0 and then leaves. */
+async function leaveAfterFirst(feed, daemon) {
+  const reader = await daemon.stream('/orders/stream', await as('alice'));
+  await reader.next('hello');
+  await feed.send([0]);
+  await reader.next();
+  reader.close();
+  return reader;
+}
+
+/** The gaps and events of a client that comes back, up to one more event that is sent now. */
+async function comeBack(feed, daemon, reader) {
+  const resumed = await daemon.stream('/orders/stream', { ...(await as('alice')), resume: reader });
+  await resumed.next('hello');
+  await feed.send([9999]);
+  await resumed.until(() => numbers(resumed.log).includes(9999));
+  return { gaps: resumed.named('gap').map(({ missed }) => missed), got: numbers(resumed.log).slice(0, -1) };
+}
+
+test("another owner's flood costs a quiet one nothing, on this replica or the next", async (t) => {
+  const feed = await redisFeed(t);
+  const daemon = await startTickfan(t, logConfig(10, feed.source));
+  const reader = await leaveAfterFirst(feed, daemon);
+  await feed.send([1]);
+  await feed.send(range(0, 100), 'bob');
+  await daemon.waitForMetric('tickfan_ingest_messages_total', {}, 102);
+  await daemon.restart();
+  assert.deepEqual(await comeBack(feed, daemon, reader), { gaps: [], got: [0, 1] });
+});
+
+test('what is lost is always reported', { concurrency: true }, (t) => {
+  const losses = {
+    'past retention': ['retention = 500ms', '', (daemon) => daemon.waitForMetric('tickfan_log_events', {}, 0)],
+    'past max_memory': ['max_memory = 8KB', '', () => {}],
+    'trimmed from Redis before a restart': ['', '', async (daemon, { redis }) => {
+      await redis.command('XTRIM', 'orders', 'MAXLEN', '5');
+      await daemon.restart();
+    }],
+    'skipped by start = latest': ['', 'start = latest', (daemon) => daemon.restart()],
+  };
+  const check = (stream, source, lose) => async (t) => {
+    const feed = await redisFeed(t);
+    const daemon = await startTickfan(t, logConfig(1000, `${feed.source}\n${source}`, stream));
+    const reader = await leaveAfterFirst(feed, daemon);
+    await feed.send(range(1, 500));
+    await daemon.waitForMetric('tickfan_updates_drained_total', {}, (count) => count >= 500);
+    await lose(daemon, feed);
+    const { gaps, got } = await comeBack(feed, daemon, reader);
+    const missed = 500 - got.length;
+    assert.ok(missed > 0);
+    assert.deepEqual(got, [0, ...range(1 + missed, 500)]);
+    assert.deepEqual(gaps, [stream ? missed : null]);
+  };
+  return Promise.all(Object.entries(losses).map(([name, loss]) => t.test(name, check(...loss))));
+});

@@ -195,13 +195,18 @@ test('owners', async (t) => {
   });
 });
 
-test("load fills in an owner's records at their first connection", async (t) => {
+/** A brokerage whose API leaves each request for the test to answer. */
+async function startLoading(t) {
   const requests = [];
   const api = http.createServer((request, response) => requests.push({ url: request.url, response }));
   await once(api.listen(0, '127.0.0.1'), 'listening');
   defer(t, () => api.close().closeAllConnections());
   const portfolio = `load = http://127.0.0.1:${api.address().port}/users/{owner}/holdings`;
-  const { daemon, publish } = await startBrokerage(t, { portfolio });
+  return { ...(await startBrokerage(t, { portfolio })), requests };
+}
+
+test("load fills in an owner's records at their first connection", async (t) => {
+  const { daemon, publish, requests } = await startLoading(t);
   const user = 'a/../b?c=é';
   await publish('prices', ...quotes(1, 'AAPL', 'MSFT'));
 
@@ -222,4 +227,13 @@ test("load fills in an owner's records at their first connection", async (t) => 
   const { json } = await daemon.get('/portfolio/snapshot', await as(user));
   assert.deepEqual([json.data, json.partial], [held, undefined]);
   assert.equal(requests.length, 1);
+});
+
+test("a load's answer cannot show one owner the records of another", async (t) => {
+  const { daemon, requests } = await startLoading(t);
+  const reader = await daemon.stream('/portfolio/stream', await as('alice'));
+  const { response } = await waitFor(() => requests[0]);
+  response.end(JSON.stringify([{ user: 'bob', symbol: 'HIDDEN', quantity: 1 }, { user: 'alice', symbol: 'A', quantity: 2 }]));
+  await reader.until(() => reader.state?.A);
+  assert.doesNotMatch(reader.text, /HIDDEN/);
 });
