@@ -120,6 +120,7 @@ struct admin *admin_create(struct ev_loop *loop, const char *address, struct met
     admin->metrics = metrics;
     admin->ready = metrics_cell(metrics, METRIC_READY, NULL, NULL);
     admin->started_ms = clock_steady_ms();
+    process_raise_descriptor_limit();
     process_metrics_init(&admin->process, metrics);
     start_watchdog(admin);
     sd_notify(0, "READY=1");

@@ -15,8 +15,8 @@ struct admin_hooks {
     void *context;
 };
 
-/* Listens on `address`, or on the socket that systemd passed as "admin", and tells systemd that
- * start-up is over; so call it last. Served for as long as `loop` runs. */
+/* Listens on `address`, or on the socket that systemd passed as "admin", raises the descriptor
+ * limit, and tells systemd that start-up is over; so call it last. Served while `loop` runs. */
 MUST_USE struct admin *admin_create(struct ev_loop *loop, const char *address,
                                     struct metrics *metrics, struct admin_hooks hooks,
                                     struct error *error);
