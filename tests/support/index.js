@@ -1,10 +1,10 @@
 // The end-to-end harness. Each start*() takes the test's context and stops what it started when
 // that test ends. docs/development.md has an example.
-export { chromiumPath, feedPath, needsFeeds, releaseBinary, root, toolPath } from './paths.js';
+export { chromiumPath, feedPath, filesUnder, needsFeeds, releaseBinary, root, toolPath } from './paths.js';
 export { defer, tempDir } from './scope.js';
-export { sleep, waitFor, waitForEqual } from './wait.js';
+export { repeat, sleep, waitFor, waitForEqual } from './wait.js';
 export { freePort } from './ports.js';
-export { Child, run } from './child.js';
+export { Child, mustRun, run } from './child.js';
 export { Endpoint } from './endpoint.js';
 export { mergePatch, SseReader } from './sse.js';
 export { runTickfan, startDemo, startTickfan } from './tickfan.js';
@@ -14,3 +14,5 @@ export { startNginx } from './nginx.js';
 export { startProxy } from './proxy.js';
 export { decodeTick, encodeTick } from './tick.js';
 export { makeCertificate } from './certificate.js';
+export { follow } from './follower.js';
+export { Market, marketConfig } from './market.js';

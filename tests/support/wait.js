@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { defer } from './scope.js';
 
 export { sleep };
 
@@ -36,4 +37,19 @@ export function waitForEqual(read, expected, options) {
     return true;
   };
   return waitFor(isEqual, 'equal values', options);
+}
+
+/** Calls `step` over and over, until the returned function is called or the test ends. */
+export function repeat(t, pauseMs, step) {
+  let running = true;
+  const loop = (async () => {
+    for (; running; await sleep(pauseMs)) await step();
+  })();
+  loop.catch(() => {}); // the failure is thrown by stop()
+  const stop = () => {
+    running = false;
+    return loop;
+  };
+  defer(t, stop);
+  return stop;
 }
