@@ -14,7 +14,7 @@ tests:
         alertname: TickfanNoReplica
         exp_alerts:
           - exp_labels: {severity: page}
-            exp_annotations: {summary: No replica is ready to serve.}
+            exp_annotations: {summary: "No replica is ready to serve."}
   - name: a replica that stays away
     interval: 1m
     input_series:
@@ -25,7 +25,7 @@ tests:
         alertname: TickfanReplicaDown
         exp_alerts:
           - exp_labels: {job: tickfan, instance: a, severity: ticket}
-            exp_annotations: {summary: a is down or not ready.}
+            exp_annotations: {summary: "a is down or not ready."}
   - name: a source is stale only once the replica has warmed up
     interval: 1m
     input_series:
@@ -37,7 +37,7 @@ tests:
         alertname: TickfanSourceStale
         exp_alerts:
           - exp_labels: {job: tickfan, instance: a, source: trades, severity: page}
-            exp_annotations: {summary: a gets nothing from trades.}
+            exp_annotations: {summary: "a gets nothing from trades."}
   - name: lag is judged against the rate
     interval: 1m
     input_series:
@@ -50,7 +50,7 @@ tests:
         alertname: TickfanSourceLagging
         exp_alerts:
           - exp_labels: {job: tickfan, instance: a, source: trades, severity: page}
-            exp_annotations: {summary: a is far behind on trades.}
+            exp_annotations: {summary: "a is far behind on trades."}
   - name: a few bad messages are ordinary
     interval: 1m
     input_series:
@@ -62,7 +62,7 @@ tests:
         alertname: TickfanIngestErrors
         exp_alerts:
           - exp_labels: {job: tickfan, instance: a, source: trades, severity: ticket}
-            exp_annotations: {summary: Over 1% of the messages of trades have errors.}
+            exp_annotations: {summary: "Over 1% of the messages of trades have errors."}
   - name: half a core, then all of it
     interval: 1m
     input_series:
@@ -73,7 +73,7 @@ tests:
         alertname: TickfanOverloaded
         exp_alerts:
           - exp_labels: {job: tickfan, instance: a, severity: ticket}
-            exp_annotations: {summary: a has nearly used up its core.}
+            exp_annotations: {summary: "a has nearly used up its core."}
   - name: a short queue after a restart is quiet
     interval: 1m
     input_series:
@@ -84,7 +84,7 @@ tests:
         alertname: TickfanClientsWaiting
         exp_alerts:
           - exp_labels: {job: tickfan, instance: a, severity: page}
-            exp_annotations: {summary: a is full, and clients wait in line.}
+            exp_annotations: {summary: "a is full, and clients wait in line."}
   - name: descriptors run low
     interval: 1m
     input_series:
@@ -97,11 +97,11 @@ tests:
         alertname: TickfanDescriptorsLow
         exp_alerts:
           - exp_labels: {job: tickfan, instance: a, severity: ticket}
-            exp_annotations: {summary: a uses over 80% of its descriptors.}
+            exp_annotations: {summary: "a uses over 80% of its descriptors."}
   - name: only a failed reload counts
     interval: 1m
     input_series:
-      - {series: 'tickfan_config_reloads_total{job="tickfan",instance="a",result="ok"}', values: 0+1x20}
+      - {series: 'tickfan_config_reloads_total{job="tickfan",instance="a",result="applied"}', values: 0+1x20}
       - {series: 'tickfan_config_reloads_total{job="tickfan",instance="a",result="failed"}', values: 0x9 1x10}
     alert_rule_test:
       - {eval_time: 9m, alertname: TickfanReloadFailed, exp_alerts: []}
@@ -109,7 +109,7 @@ tests:
         alertname: TickfanReloadFailed
         exp_alerts:
           - exp_labels: {job: tickfan, instance: a, result: failed, severity: ticket}
-            exp_annotations: {summary: a refused a new config.}
+            exp_annotations: {summary: "a refused a new config."}
   - name: a sink that stays down
     interval: 1m
     input_series:
@@ -121,7 +121,7 @@ tests:
         alertname: TickfanRelayStopped
         exp_alerts:
           - exp_labels: {job: tickfan, instance: a, relay: orders, severity: page}
-            exp_annotations: {summary: Relay orders has lost Kafka or its sink.}
+            exp_annotations: {summary: "Relay orders has lost Kafka or its sink."}
   - name: a new dead letter
     interval: 1m
     input_series:
@@ -133,4 +133,4 @@ tests:
         alertname: TickfanRelayUndelivered
         exp_alerts:
           - exp_labels: {job: tickfan, instance: a, relay: orders, severity: ticket}
-            exp_annotations: {summary: Relay orders has records that it cannot deliver.}
+            exp_annotations: {summary: "Relay orders has records that it cannot deliver."}

@@ -50,7 +50,7 @@ groups:
         labels: {severity: ticket}
         annotations: {summary: "{{ $labels.instance }} uses over 80% of its descriptors."}
       - alert: TickfanReloadFailed
-        expr: increase(tickfan_config_reloads_total{result!="ok"}[15m]) > 0
+        expr: increase(tickfan_config_reloads_total{result="failed"}[15m]) > 0
         labels: {severity: ticket}
         annotations: {summary: "{{ $labels.instance }} refused a new config."}
       - alert: TickfanRelayStopped
