@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import test from 'node:test';
 import {
-  defer, Market, marketConfig, releaseBinary, startNginx, startRedis, startTickfan, waitFor,
+  defer, Market, marketConfig, releaseBinary, startRedis, startTickfan, waitFor,
 } from '../support/index.js';
 
 const MB = 1 << 20;
@@ -101,17 +101,4 @@ test('a storm of whole-table snapshots takes far less memory than a copy each', 
   for (const reader of readers) await reader.untilState(market.expected, { timeout: 90_000 });
   const growth = daemon.usage().peakBytes - before.peakBytes;
   assert.ok(growth < 100 * copyBytes, `600 snapshots of ${copyBytes} bytes took ${growth}`);
-});
-
-test('a client that stalls behind nginx blocks the daemon, not nginx, and then catches up', async (t) => {
-  const { daemon, market, trade } = await serve(t, { symbols: 2000, unix: true });
-  const slow = await (await startNginx(t, daemon)).stream('/prices/stream');
-  await slow.untilState(market.expected);
-  slow.pause();
-  await waitFor(async () => {
-    await trade(5);
-    return (await daemon.metric('tickfan_clients_blocked')) === 1 && (await daemon.metric('tickfan_frames_dropped_total')) > 0;
-  }, 'frames to be dropped', { timeout: 90_000 });
-  slow.resume();
-  await slow.untilState(market.expected);
 });

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { defer } from './scope.js';
 
 export { sleep };
@@ -31,12 +32,14 @@ export async function waitFor(check, what = String(check), { timeout = 30_000 } 
 }
 
 /** Waits until `read()` deep-equals `expected`; the failure shows the difference. */
-export function waitForEqual(read, expected, options) {
-  const isEqual = async () => {
+export async function waitForEqual(read, expected, options) {
+  try {
+    await waitFor(async () => isDeepStrictEqual(await read(), expected), 'equal values', options);
+  } catch (error) {
+    // Only now, since the difference of large tables takes long to work out.
     assert.deepEqual(await read(), expected);
-    return true;
-  };
-  return waitFor(isEqual, 'equal values', options);
+    throw error;
+  }
 }
 
 /** Calls `step` over and over, until the returned function is called or the test ends. */
