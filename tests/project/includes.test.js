@@ -15,7 +15,7 @@ const MAY_USE = {
   auth: [],
   http: [],
   fanout: ['store', 'auth', 'http'],
-  server: ['fanout', 'http', 'auth', 'store'],
+  server: ['fanout', 'http', 'auth', 'store', 'web'], // web's one header lists the embedded files
   relay: ['broker'],
   web: [],
 };
