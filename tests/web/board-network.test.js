@@ -7,13 +7,23 @@ import { signToken, startStreams } from './feeds.js';
 
 async function startSite(t, { server, stream = '' } = {}) {
   const daemon = await startStreams(t, { prices: stream }, { server, unix: true });
-  await daemon.send('prices', { id: 'AAPL', last: 189.2, bid: 189.1 }, { id: 'MSFT', last: 410 }, { id: 'GONE', last: 1 });
+  await daemon.send(
+    'prices',
+    { id: 'AAPL', last: 189.2, bid: 189.1 },
+    { id: 'MSFT', last: 410 },
+    { id: 'GONE', last: 1 },
+  );
   return daemon;
 }
 
 /** Changes a value, removes a field and a key, and adds a key. */
 function change(daemon) {
-  return daemon.send('prices', { id: 'AAPL', last: 1190.125, bid: null }, { id: 'GONE', gone: true }, { id: 'NEW', last: 7 });
+  return daemon.send(
+    'prices',
+    { id: 'AAPL', last: 1190.125, bid: null },
+    { id: 'GONE', gone: true },
+    { id: 'NEW', last: 7 },
+  );
 }
 
 async function untilEqual(page, daemon, key, options) {
@@ -91,6 +101,9 @@ const scenarios = {
 
 test('the board equals the snapshot after', { concurrency: true }, async (t) => {
   const browser = await startChromium(t);
-  await Promise.all(Object.entries(scenarios).map(([name, scenario]) =>
-    t.test(name, (t) => scenario(t, (url, options) => openPage(t, browser, url, options)))));
+  await Promise.all(
+    Object.entries(scenarios).map(([name, scenario]) =>
+      t.test(name, (t) => scenario(t, (url, options) => openPage(t, browser, url, options))),
+    ),
+  );
 });

@@ -17,7 +17,13 @@ test('the board', { concurrency: 2 }, async (t) => {
     portfolio: 'access = owner',
   });
   const others = Array.from({ length: 40 }, (_, i) => ({ id: `S${i}`, last: i, volume: i }));
-  await daemon.send('prices', ...others, { id: PERSIAN, last: 7150 }, { id: 'TINY', last: 0.00000123 }, { id: 'FLASH', last: 5 });
+  await daemon.send(
+    'prices',
+    ...others,
+    { id: PERSIAN, last: 7150 },
+    { id: 'TINY', last: 0.00000123 },
+    { id: 'FLASH', last: 5 },
+  );
   const open = (t, path, options) => openPage(t, browser, daemon.url + path, options);
   const keys = async (page) => Object.keys(await shownRecords(page));
 
@@ -25,23 +31,33 @@ test('the board', { concurrency: 2 }, async (t) => {
     t.test('is searched as people type, and remembers its watchlist', async (t) => {
       const page = await open(t, '/');
       await waitForEqual(async () => (await keys(page)).slice(0, 2), ['S39', 'S38']);
-      for (const [typed, key] of [['ملی', PERSIAN], [' tin', 'TINY']]) {
+      for (const [typed, key] of [
+        ['ملی', PERSIAN],
+        [' tin', 'TINY'],
+      ]) {
         await page.fill('#search', typed);
         await waitForEqual(() => page.locator('#matches li').allTextContents(), [key]);
         await page.press('#search', 'Enter');
       }
       await page.click('[aria-label="Remove S39"]');
       await page.reload();
-      await waitForEqual(async () => Object.entries(await shownRecords(page)).slice(0, 3), [
-        ['TINY', { last: 0.00000123 }],
-        [PERSIAN, { last: 7150 }],
-        ['S38', { last: 38, volume: 38 }],
-      ]);
+      await waitForEqual(
+        async () => Object.entries(await shownRecords(page)).slice(0, 3),
+        [
+          ['TINY', { last: 0.00000123 }],
+          [PERSIAN, { last: 7150 }],
+          ['S38', { last: 38, volume: 38 }],
+        ],
+      );
     }),
 
     t.test('flashes and draws a change, unless motion is reduced', async (t) => {
       const page = await open(t, '/?symbols=flash');
-      const flash = () => page.$eval('tbody .lead .cell', (cell) => `${cell.dataset.flash} ${getComputedStyle(cell).animationName}`);
+      const flash = () =>
+        page.$eval(
+          'tbody .lead .cell',
+          (cell) => `${cell.dataset.flash} ${getComputedStyle(cell, '::before').animationName}`,
+        );
       await waitForEqual(() => keys(page), ['FLASH']);
       await daemon.send('prices', { id: 'FLASH', last: 6 });
       await waitForEqual(flash, 'up odd flash-odd');
@@ -72,7 +88,11 @@ test('the board', { concurrency: 2 }, async (t) => {
     }),
 
     t.test('opens private streams with a pasted token', async (t) => {
-      await daemon.send('portfolio', { id: 'MINE', user: 'ana', quantity: 5 }, { id: 'THEIRS', user: 'bo', quantity: 6 });
+      await daemon.send(
+        'portfolio',
+        { id: 'MINE', user: 'ana', quantity: 5 },
+        { id: 'THEIRS', user: 'bo', quantity: 6 },
+      );
       const page = await open(t, '/?stream=portfolio');
       await untilStatus(page, 'Live');
       assert.match(await page.textContent('#side'), /A token is needed for portfolio/);

@@ -49,7 +49,9 @@ export function shownRecords(page) {
       [...row.querySelectorAll('.cell')]
         .filter((cell) => cell.textContent !== '–')
         .map((cell) => [cell.dataset.field, read(cell.textContent)]);
-    return Object.fromEntries(rows.map((row) => [row.querySelector('.key').textContent, Object.fromEntries(fields(row))]));
+    return Object.fromEntries(
+      rows.map((row) => [row.querySelector('.key').textContent, Object.fromEntries(fields(row))]),
+    );
   });
 }
 

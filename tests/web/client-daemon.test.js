@@ -11,72 +11,98 @@ const together = { concurrency: true };
 
 test('prices, holdings and fills on one connection', together, async (t) => {
   const daemon = await startStreams(t, STREAMS);
-  await Promise.all(TRANSPORTS.map((transport) => t.test(transport, async (t) => {
-    const [user, first, second] = ['user', 'first', 'second'].map((name) => `${name}-${transport}`);
-    await daemon.send('prices', { id: first, last: 1 }, { id: second, last: 2 });
-    await daemon.send('portfolio', { id: first, user, quantity: 5 });
-    await daemon.send('orders', { id: first, user, n: 1 });
-    const proxy = await startProxy(t, daemon);
-    const options = {
-      streams: { prices: { follow: 'portfolio' }, portfolio: {}, orders: { consumer: 'app' } },
-      token: () => signToken({ sub: user }),
-      transports: [transport],
-      compact: true,
-    };
-    const feed = openFeed(t, proxy, options);
-    const numbers = ({ seen }) => seen.events.map(({ data }) => data.n);
-    await waitForEqual(() => [feed.held('prices'), numbers(feed)], [{ [first]: { last: 1 } }, [1]]);
+  await Promise.all(
+    TRANSPORTS.map((transport) =>
+      t.test(transport, async (t) => {
+        const [user, first, second] = ['user', 'first', 'second'].map((name) => `${name}-${transport}`);
+        await daemon.send('prices', { id: first, last: 1 }, { id: second, last: 2 });
+        await daemon.send('portfolio', { id: first, user, quantity: 5 });
+        await daemon.send('orders', { id: first, user, n: 1 });
+        const proxy = await startProxy(t, daemon);
+        const options = {
+          streams: { prices: { follow: 'portfolio' }, portfolio: {}, orders: { consumer: 'app' } },
+          token: () => signToken({ sub: user }),
+          transports: [transport],
+          compact: true,
+        };
+        const feed = openFeed(t, proxy, options);
+        const numbers = ({ seen }) => seen.events.map(({ data }) => data.n);
+        await waitForEqual(() => [feed.held('prices'), numbers(feed)], [{ [first]: { last: 1 } }, [1]]);
 
-    proxy.cut();
-    await daemon.send('orders', { id: second, user, n: 2 });
-    await daemon.send('portfolio', { id: second, user, quantity: 1 }, { id: first, user, gone: true });
-    await waitForEqual(() => [feed.held('prices'), numbers(feed)], [{ [second]: { last: 2 } }, [1, 2]]);
+        proxy.cut();
+        await daemon.send('orders', { id: second, user, n: 2 });
+        await daemon.send('portfolio', { id: second, user, quantity: 1 }, { id: first, user, gone: true });
+        await waitForEqual(() => [feed.held('prices'), numbers(feed)], [{ [second]: { last: 2 } }, [1, 2]]);
 
-    await feed.ack('orders');
-    feed.close();
-    await daemon.send('orders', { id: second, user, n: 3 });
-    const reopened = openFeed(t, daemon, options);
-    await waitForEqual(() => numbers(reopened), [3]);
-    assert.deepEqual([feed.seen.errors, feed.seen.gaps], [[], []]);
-  })));
+        await feed.ack('orders');
+        feed.close();
+        await daemon.send('orders', { id: second, user, n: 3 });
+        const reopened = openFeed(t, daemon, options);
+        await waitForEqual(() => numbers(reopened), [3]);
+        assert.deepEqual([feed.seen.errors, feed.seen.gaps], [[], []]);
+      }),
+    ),
+  );
 });
 
 test('with a public stream', together, async (t) => {
   const daemon = await startStreams(t, { prices: '' });
-  const spellings = { aapl: 'AAPL', 'فملی۲': 'فملي2', 'کگل': 'كگل', 'brk b': 'BRK+B', 'ｍｓｆｔ': 'MSFT', 'هایوب': 'هاي\u200cوب', strasse: 'STRAßE' };
+  const spellings = {
+    aapl: 'AAPL',
+    فملی۲: 'فملي2',
+    کگل: 'كگل',
+    'brk b': 'BRK+B',
+    ｍｓｆｔ: 'MSFT',
+    هایوب: 'هاي\u200cوب',
+    strasse: 'STRAßE',
+  };
   const many = Array.from({ length: 3000 }, (_, i) => ({ id: `K${i}`, last: i, note: 'x'.repeat(80) }));
   await daemon.send('prices', ...many, ...Object.values(spellings).map((id) => ({ id, name: id })));
   await waitFor(async () => (await daemon.snapshot('prices', '?symbols=AAPL')).AAPL);
 
-  await Promise.all(TRANSPORTS.flatMap((transport) => [
-    t.test(`${transport}: a key is found as it was asked for`, async (t) => {
-      const feed = openFeed(t, daemon, { streams: { Prices: { symbols: Object.keys(spellings) } }, transports: [transport] });
-      await waitForEqual(() => Object.keys(spellings).map((asked) => feed.get('Prices', asked)?.name), Object.values(spellings));
-    }),
-    t.test(`${transport}: a new watchlist never blanks the old, however large`, async (t) => {
-      const sizes = [];
-      const onChange = () => sizes.push(feed.records('prices').size);
-      const feed = openFeed(t, daemon, { streams: { prices: { symbols: ['K1', 'K2'] } }, transports: [transport], onChange });
-      await waitFor(() => sizes.at(-1) === 2);
-      feed.setView('prices', { prefix: ['K'] });
-      await waitFor(() => sizes.at(-1) === 3000);
-      feed.setView('prices', { symbols: ['K7'] });
-      await waitFor(() => sizes.at(-1) === 1);
-      assert.deepEqual([...new Set(sizes.slice(sizes.indexOf(2)))], [2, 3000, 1]);
-      assert.equal(feed.seen.statuses.length, 1);
-    }),
-    t.test(`${transport}: a refusal has the server's words, and a mended view recovers`, async (t) => {
-      const feed = openFeed(t, daemon, { streams: { prices: {}, nope: {} }, transports: [transport, 'sse'] });
-      assert.match((await waitFor(() => feed.seen.errors[0])).message, /nope/);
-      feed.setView('nope', null);
-      await waitFor(() => feed.get('prices', 'K1'));
-    }),
-  ]));
+  await Promise.all(
+    TRANSPORTS.flatMap((transport) => [
+      t.test(`${transport}: a key is found as it was asked for`, async (t) => {
+        const feed = openFeed(t, daemon, {
+          streams: { Prices: { symbols: Object.keys(spellings) } },
+          transports: [transport],
+        });
+        await waitForEqual(
+          () => Object.keys(spellings).map((asked) => feed.get('Prices', asked)?.name),
+          Object.values(spellings),
+        );
+      }),
+      t.test(`${transport}: a new watchlist never blanks the old, however large`, async (t) => {
+        const sizes = [];
+        const onChange = () => sizes.push(feed.records('prices').size);
+        const feed = openFeed(t, daemon, {
+          streams: { prices: { symbols: ['K1', 'K2'] } },
+          transports: [transport],
+          onChange,
+        });
+        await waitFor(() => sizes.at(-1) === 2);
+        feed.setView('prices', { prefix: ['K'] });
+        await waitFor(() => sizes.at(-1) === 3000);
+        feed.setView('prices', { symbols: ['K7'] });
+        await waitFor(() => sizes.at(-1) === 1);
+        assert.deepEqual([...new Set(sizes.slice(sizes.indexOf(2)))], [2, 3000, 1]);
+        assert.equal(feed.seen.statuses.length, 1);
+      }),
+      t.test(`${transport}: a refusal has the server's words, and a mended view recovers`, async (t) => {
+        const feed = openFeed(t, daemon, { streams: { prices: {}, nope: {} }, transports: [transport, 'sse'] });
+        assert.match((await waitFor(() => feed.seen.errors[0])).message, /nope/);
+        feed.setView('nope', null);
+        await waitFor(() => feed.get('prices', 'K1'));
+      }),
+    ]),
+  );
 });
 
 test('a lost source makes the status stale until it is back', async (t) => {
   const daemon = await startStreams(t, { prices: '' });
-  const feeds = ['websocket', 'sse'].map((name) => openFeed(t, daemon, { streams: { prices: {} }, transports: [name] }));
+  const feeds = ['websocket', 'sse'].map((name) =>
+    openFeed(t, daemon, { streams: { prices: {} }, transports: [name] }),
+  );
   await Promise.all(feeds.map((feed) => feed.untilState('live')));
   await daemon.redis.stop();
   await feeds[0].untilState('stale');
@@ -88,7 +114,9 @@ test('a lost source makes the status stale until it is back', async (t) => {
 
 test('the samples of docs/client.md run on the packed module', together, async (t) => {
   const demo = await startDemo(t);
-  const samples = [...readFileSync(join(root, 'docs/client.md'), 'utf8').matchAll(/```js\n(.*?)```/gs)].map((match) => match[1]);
+  const samples = [...readFileSync(join(root, 'docs/client.md'), 'utf8').matchAll(/```js\n(.*?)```/gs)].map(
+    (match) => match[1],
+  );
   const dir = tempDir(t, {
     'package.json': '{"type":"module"}',
     'plain.js': samples[0].replace('http://127.0.0.1:8080', demo.url),
@@ -119,7 +147,8 @@ test('the samples of docs/client.md run on the packed module', together, async (
   const archive = (await succeed('npm', 'pack', '--silent', join(root, 'src/web'))).trim();
   await succeed('npm', 'install', '--offline', '--no-audit', archive);
   const modules = join(root, 'tests/node_modules');
-  for (const name of ['react', 'react-test-renderer']) symlinkSync(join(modules, name), join(dir, 'node_modules', name));
+  for (const name of ['react', 'react-test-renderer'])
+    symlinkSync(join(modules, name), join(dir, 'node_modules', name));
 
   await Promise.all([
     t.test('plain JavaScript', async (t) => {
@@ -130,7 +159,17 @@ test('the samples of docs/client.md run on the packed module', together, async (
     t.test('the React hook, which closes when unmounted', async () => {
       assert.match(await succeed(process.execPath, 'app.js'), /^(aapl live true\n)+(msft live true\n)+$/);
     }),
-    t.test('TypeScript', () => succeed(join(modules, '.bin/tsc'), '--strict', '--noEmit', '--skipDefaultLibCheck', '--module', 'nodenext', 'typed.ts')),
+    t.test('TypeScript', () =>
+      succeed(
+        join(modules, '.bin/tsc'),
+        '--strict',
+        '--noEmit',
+        '--skipDefaultLibCheck',
+        '--module',
+        'nodenext',
+        'typed.ts',
+      ),
+    ),
     t.test('/tickfan.js is the same module in one file', async () => {
       const [served, source] = await Promise.all([import(join(dir, 'served.js')), import('../../src/web/tickfan.js')]);
       assert.deepEqual(Object.keys(served), Object.keys(source));

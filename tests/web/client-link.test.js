@@ -20,11 +20,17 @@ test('a 502 from every transport is followed by a backoff and a new round', asyn
   (await server.next()).reply(502, '<html>Bad Gateway</html>');
   (await server.next()).reply(502, '<html>Bad Gateway</html>');
   (await server.next()).hello();
-  await waitForEqual(() => feed.seen.statuses, [
-    { state: 'offline', reason: 'unreachable' },
-    { state: 'live', transport: 'websocket' },
-  ]);
-  assert.deepEqual(server.calls.map((call) => call.transport), ['websocket', 'sse', 'poll', 'websocket']);
+  await waitForEqual(
+    () => feed.seen.statuses,
+    [
+      { state: 'offline', reason: 'unreachable' },
+      { state: 'live', transport: 'websocket' },
+    ],
+  );
+  assert.deepEqual(
+    server.calls.map((call) => call.transport),
+    ['websocket', 'sse', 'poll', 'websocket'],
+  );
 });
 
 test('the backoff doubles up to its limit, with jitter', async (t) => {
@@ -72,7 +78,10 @@ test('with no hello in 5 s it polls, and later streams again from the same curso
   await feed.untilState('polling');
   const last = await server.next();
   assert.deepEqual([last.transport, last.parameters.cursor], ['poll', 'p2']);
-  last.reply(200, { ...pollAnswer('p3', [{ event: 'message', data: { stream: 'prices', data: {} } }]), next_poll_ms: 500 });
+  last.reply(200, {
+    ...pollAnswer('p3', [{ event: 'message', data: { stream: 'prices', data: {} } }]),
+    next_poll_ms: 500,
+  });
   await waitFor(() => feed.frames.length);
   advance(15001);
   const trial = (await server.next()).hello();
@@ -122,11 +131,17 @@ test('a refusal is reported with its cause, and never answered by going anonymou
   (await server.next()).reply(401, { error: 'bad_token', message: 'wrong signature' });
   (await server.next()).hello();
   await feed.untilState('live');
-  assert.deepEqual(server.calls.map((call) => call.request.headers.authorization), ['Bearer first', 'Bearer second']);
-  assert.deepEqual(feed.seen.errors.map(({ code, message }) => [code, message]), [
-    ['bad_token', 'wrong signature'],
-    [undefined, 'the token callback returned no token'],
-  ]);
+  assert.deepEqual(
+    server.calls.map((call) => call.request.headers.authorization),
+    ['Bearer first', 'Bearer second'],
+  );
+  assert.deepEqual(
+    feed.seen.errors.map(({ code, message }) => [code, message]),
+    [
+      ['bad_token', 'wrong signature'],
+      [undefined, 'the token callback returned no token'],
+    ],
+  );
 });
 
 test('a tab that wakes checks a stream that has gone quiet', async (t) => {

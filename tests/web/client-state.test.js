@@ -19,10 +19,15 @@ test('frames that arrive together make one callback with the net change', async 
   await waitFor(() => feed.seen.changes.length === 1);
   call.frame({ data: { A: { last: 5 }, C: { last: 4 }, D: { last: 1 } } });
   call.frame({ data: { A: { bid: null }, B: null, C: { last: 3 }, D: null } });
-  await waitForEqual(() => feed.seen.changes.slice(1), [[
-    { stream: 'prices', key: 'A', record: { last: 5 }, previous: { last: 1, bid: 1 } },
-    { stream: 'prices', key: 'B', record: undefined, previous: { last: 2 } },
-  ]]);
+  await waitForEqual(
+    () => feed.seen.changes.slice(1),
+    [
+      [
+        { stream: 'prices', key: 'A', record: { last: 5 }, previous: { last: 1, bid: 1 } },
+        { stream: 'prices', key: 'B', record: undefined, previous: { last: 2 } },
+      ],
+    ],
+  );
 });
 
 test('a split snapshot replaces the old state only when it is whole', async (t) => {
@@ -95,7 +100,8 @@ test('repeated events are dropped, gaps reported, and unknown events ignored', a
 test('the last 100 frames are kept with their timings', async (t) => {
   const { feed, call } = await connected(t);
   const before = Date.now();
-  for (let tick = 1; tick <= 130; tick++) call.frame({ tick, time: 5, data: {}, skipped: tick === 130 ? 7 : undefined });
+  for (let tick = 1; tick <= 130; tick++)
+    call.frame({ tick, time: 5, data: {}, skipped: tick === 130 ? 7 : undefined });
   await waitFor(() => feed.frames.at(-1)?.tick === 130 && feed.frames.at(-1).shown);
   assert.deepEqual([feed.frames.length, feed.frames[0].tick, feed.frames[0].skipped], [100, 31, 0]);
   const { time, arrived, shown, skipped } = feed.frames.at(-1);

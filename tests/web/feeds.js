@@ -23,7 +23,11 @@ export function openFeed(t, server, options) {
   });
   defer(t, () => feed.close());
   const held = (stream) => Object.fromEntries(feed.records(stream));
-  const untilState = (state) => waitFor(() => feed.status.state === state, () => `${state}, not ${JSON.stringify(feed.status)}`);
+  const untilState = (state) =>
+    waitFor(
+      () => feed.status.state === state,
+      () => `${state}, not ${JSON.stringify(feed.status)}`,
+    );
   return Object.assign(feed, { seen, held, untilState });
 }
 
@@ -38,7 +42,8 @@ export function signToken(claims, life = '1h') {
  */
 export async function startStreams(t, streams, { server = '', source = '', ...options } = {}) {
   const redis = await startRedis(t);
-  const sections = Object.entries(streams).map(([name, settings]) => `
+  const sections = Object.entries(streams).map(
+    ([name, settings]) => `
     [stream ${name}]
     ${settings}
     [source ${name}]
@@ -49,7 +54,8 @@ export async function startStreams(t, streams, { server = '', source = '', ...op
     key = id
     ${/kind = log/.test(settings) ? '' : 'remove_when = gone'}
     ${/access = owner/.test(settings) ? 'owner = user' : ''}
-    ${source}`);
+    ${source}`,
+  );
   const config = `[server]\nboard = on\n${server}\n[auth]\nsecret = ${SECRET}\n${sections.join('\n')}\n`;
   const daemon = await startTickfan(t, config, options);
   const send = (stream, ...records) => redis.xadd(stream, { value: JSON.stringify(records) });

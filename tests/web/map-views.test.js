@@ -15,7 +15,11 @@ const crowd = (count, make) => Array.from({ length: count }, (_, i) => make(`V${
 /** Each case has a stream of its own for each transport, so all run at once. */
 const cases = {
   async 'a vehicle enters whole, and leaves by moving, removal or losing its position'({ send, open }) {
-    await send(inParis('A'), inParis('B'), inParis('C'), inBerlin('D', { speed: 3 }), { id: 'NOWHERE', lat: 91, lon: 2.35 });
+    await send(inParis('A'), inParis('B'), inParis('C'), inBerlin('D', { speed: 3 }), {
+      id: 'NOWHERE',
+      lat: 91,
+      lon: 2.35,
+    });
     const screen = open({ bbox: PARIS }, { compact: true });
     await screen.untilKeys('A', 'B', 'C');
     await send(inBerlin('A'), { id: 'B', gone: true }, { id: 'C', lat: null }, inParis('D'));
@@ -35,7 +39,8 @@ const cases = {
     const screen = open({ bbox: PARIS, max_points: 10, symbols: ['PICKED'] });
     await waitForEqual(screen.clustered, 11);
     await screen.untilKeys('PICKED');
-    for (const { lat, lon } of screen.clusters()) assert.ok(Math.abs(lat - 48.85) < 0.02 && lon > 2.24 && lon < 2.36, `${lat}, ${lon}`);
+    for (const { lat, lon } of screen.clusters())
+      assert.ok(Math.abs(lat - 48.85) < 0.02 && lon > 2.24 && lon < 2.36, `${lat}, ${lon}`);
     await send(inBerlin('V10'), inBerlin('V9'));
     await waitForEqual(screen.clustered, 9);
     await send(inBerlin('V8'));
@@ -44,7 +49,14 @@ const cases = {
   },
 
   async 'boxes at the 180th meridian and the poles'({ send, open }) {
-    const places = { EAST: [-17, 179.9], WEST: [-17, -179.9], ON: [-17, 180], FAR: [-17, 0], NORTH: [90, 45], SOUTH: [-90, -180] };
+    const places = {
+      EAST: [-17, 179.9],
+      WEST: [-17, -179.9],
+      ON: [-17, 180],
+      FAR: [-17, 0],
+      NORTH: [90, 45],
+      SOUTH: [-90, -180],
+    };
     await send(...Object.entries(places).map(([id, [lat, lon]]) => ({ id, lat, lon })));
     const boxes = [
       ['179,-18,-179,-16', 'EAST', 'ON', 'WEST'],
@@ -78,23 +90,30 @@ const cases = {
 };
 
 test('a box', { concurrency: true }, async (t) => {
-  const runs = Object.keys(cases).flatMap((name, i) => TRANSPORTS.map((transport) => ({ name, transport, stream: `${transport}${i}` })));
-  const settings = (name) => [MAP, /tenant/.test(name) ? 'access = owner' : '', /expires/.test(name) ? 'ttl = 1s' : ''].join('\n');
+  const runs = Object.keys(cases).flatMap((name, i) =>
+    TRANSPORTS.map((transport) => ({ name, transport, stream: `${transport}${i}` })),
+  );
+  const settings = (name) =>
+    [MAP, /tenant/.test(name) ? 'access = owner' : '', /expires/.test(name) ? 'ttl = 1s' : ''].join('\n');
   const daemon = await startStreams(t, Object.fromEntries(runs.map(({ name, stream }) => [stream, settings(name)])));
 
-  await Promise.all(runs.map(({ name, transport, stream }) => t.test(`${transport}: ${name}`, (t) => {
-    const open = (view, options) => {
-      const feed = openFeed(t, daemon, { streams: { [stream]: view }, transports: [transport], ...options });
-      return {
-        held: () => feed.held(stream),
-        clusters: () => feed.clusters(stream),
-        clustered: () => feed.clusters(stream)?.reduce((sum, { count }) => sum + count, 0),
-        setView: (next) => feed.setView(stream, next),
-        untilKeys: (...keys) => waitForEqual(() => [...feed.records(stream).keys()].sort(), keys),
-      };
-    };
-    return cases[name]({ stream, open, send: (...records) => daemon.send(stream, ...records) });
-  })));
+  await Promise.all(
+    runs.map(({ name, transport, stream }) =>
+      t.test(`${transport}: ${name}`, (t) => {
+        const open = (view, options) => {
+          const feed = openFeed(t, daemon, { streams: { [stream]: view }, transports: [transport], ...options });
+          return {
+            held: () => feed.held(stream),
+            clusters: () => feed.clusters(stream),
+            clustered: () => feed.clusters(stream)?.reduce((sum, { count }) => sum + count, 0),
+            setView: (next) => feed.setView(stream, next),
+            untilKeys: (...keys) => waitForEqual(() => [...feed.records(stream).keys()].sort(), keys),
+          };
+        };
+        return cases[name]({ stream, open, send: (...records) => daemon.send(stream, ...records) });
+      }),
+    ),
+  );
 });
 
 test('on the wire', async (t) => {
@@ -118,10 +137,17 @@ test('on the wire', async (t) => {
   await t.test('jitter sends nothing, and a compact move takes at most 40 bytes', async () => {
     const reader = await daemon.stream(`/fleet/stream?bbox=${PARIS}&compact=1`);
     const { codes } = await reader.next();
-    await daemon.send('fleet', inParis('STAYS', { lat: 48.850001 }), { id: 'LEAVES', lat: 48.851234, lon: 2.212345678 });
+    await daemon.send('fleet', inParis('STAYS', { lat: 48.850001 }), {
+      id: 'LEAVES',
+      lat: 48.851234,
+      lon: 2.212345678,
+    });
     const { data } = await reader.next();
     assert.deepEqual(Object.keys(data), ['LEAVES']);
-    assert.deepEqual(Object.fromEntries(Object.entries(data.LEAVES).map(([code, value]) => [codes[code], value])), { lat: 48.85123, lon: 2.21235 });
+    assert.deepEqual(Object.fromEntries(Object.entries(data.LEAVES).map(([code, value]) => [codes[code], value])), {
+      lat: 48.85123,
+      lon: 2.21235,
+    });
     assert.ok(JSON.stringify(data).length - 1 <= 40);
   });
 

@@ -49,11 +49,15 @@ async function drag(page, dx, dy) {
 }
 
 function isPainted(page, { x, y }) {
-  return page.$eval('.leaflet-overlay-pane canvas', (canvas, [left, top]) => {
-    const box = canvas.getBoundingClientRect();
-    const { data } = canvas.getContext('2d').getImageData(left - box.left - 1, top - box.top - 1, 3, 3);
-    return data.some((value) => value > 0);
-  }, [x, y]);
+  return page.$eval(
+    '.leaflet-overlay-pane canvas',
+    (canvas, [left, top]) => {
+      const box = canvas.getBoundingClientRect();
+      const { data } = canvas.getContext('2d').getImageData(left - box.left - 1, top - box.top - 1, 3, 3);
+      return data.some((value) => value > 0);
+    },
+    [x, y],
+  );
 }
 
 async function keepPicture(page, name) {
@@ -120,7 +124,11 @@ test('the map', { concurrency: true }, async (t) => {
 
     t.test('glides across the 180th meridian, over tiles, and asks once for a run of pans', async (t) => {
       const tiles = await startScripted(t);
-      const daemon = await startStreams(t, { ships: 'lat = lat\nlon = lon' }, { server: `tile_url = ${tiles.url}/{z}/{x}/{y}.png` });
+      const daemon = await startStreams(
+        t,
+        { ships: 'lat = lat\nlon = lon' },
+        { server: `tile_url = ${tiles.url}/{z}/{x}/{y}.png` },
+      );
       await daemon.send('ships', { id: 'EAST', lat: -17, lon: 179.995 }, { id: 'WEST', lat: -17.005, lon: -179.99 });
       const page = await openPage(t, browser, `${daemon.url}/board.json`);
       const views = [];

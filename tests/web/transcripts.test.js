@@ -26,13 +26,19 @@ function viewOf(parameters) {
 
 const parametersOf = (request) => Object.fromEntries(new URLSearchParams(request.split('?')[1]));
 
-for (const name of readdirSync(folder).filter((file) => file.endsWith('.txt')).map((file) => file.slice(0, -4))) {
+for (const name of readdirSync(folder)
+  .filter((file) => file.endsWith('.txt'))
+  .map((file) => file.slice(0, -4))) {
   test(name, async (t) => {
     const exchanges = readExchanges(name);
     const first = parametersOf(exchanges[0].sent);
     const { streams: stream } = first;
     const server = await startScripted(t);
-    const feed = openFeed(t, server, { streams: { [stream]: viewOf(first) }, compact: Boolean(first.compact), transports: [name.split('-')[0]] });
+    const feed = openFeed(t, server, {
+      streams: { [stream]: viewOf(first) },
+      compact: Boolean(first.compact),
+      transports: [name.split('-')[0]],
+    });
 
     let call;
     for (const { sent, received } of exchanges) {

@@ -20,6 +20,7 @@ let feed;
 if (site.streams.length) {
   feed = site.connect({
     streams,
+    interval: '200ms', // faster digits cannot be read
     onChange() {
       watchlist?.show();
       portfolio?.show(feed);

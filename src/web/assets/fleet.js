@@ -1,16 +1,17 @@
 // Draws vehicles and clusters on one canvas.
 //
-// The canvas is repainted only as often as the fastest vehicle in sight moves a fraction of a
-// pixel: every animation frame in a street, about once a second over a whole city.
+// The canvas is repainted only as often as the fastest vehicle in sight takes a visible
+// step: every animation frame in a street, about once a second over a whole city.
 /* global Intl */
+import { el } from './dom.js';
 import { Sheet, colour, toPoint } from './sheet.js';
 import { Vehicle } from './vehicle.js';
 
 /** @typedef {{vehicle: Vehicle, key: string, x: number, y: number}} Mark in pixels */
 
-const STEP_PX = 0.35;
-/** Leaves the main thread to the page when many vehicles are in sight and all move fast. */
-const PAINT_SHARE_MAX = 0.04;
+/** The step worth a repaint, and the most of the main thread that repainting for motion may take. */
+const ARROW_PACE = { stepPx: 0.35, threadShare: 0.25 };
+const DOT_PACE = { stepPx: 1, threadShare: 0.03 };
 const FRAME_MS = 16;
 const REACH_PX = 14;
 const ARROWS_MAX = 900;
@@ -93,10 +94,17 @@ export class Fleet {
     this.#locate(now);
     const arrows = this.marks.length <= ARROWS_MAX;
     this.#paintClusters(context);
-    if (arrows) this.#paintTrails(context);
-    this.#paintVehicles(context, arrows);
+    if (arrows) {
+      this.#paintTrails(context);
+      this.#paintArrows(context);
+    } else {
+      this.#paintDots(context);
+    }
+    this.#paintSelected(context);
     this.#onPaint();
-    this.#paintAgain(now);
+    // The browser fills the pixels after this returns, and that counts as painting too.
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#paintAgain(now, arrows ? ARROW_PACE : DOT_PACE));
   }
 
   /** @param {number} now */
@@ -126,16 +134,18 @@ export class Fleet {
     return x >= 0 && y >= 0 && x <= this.sheet.width && y <= this.sheet.height;
   }
 
-  /** @param {number} startedAt */
-  #paintAgain(startedAt) {
+  /**
+   * @param {number} startedAt
+   * @param {typeof DOT_PACE} pace
+   */
+  #paintAgain(startedAt, { stepPx, threadShare }) {
     let fastest = 0;
     for (const { vehicle } of this.marks) {
       if (vehicle.arrivesAt > startedAt) fastest = Math.max(fastest, vehicle.speed);
     }
-    clearTimeout(this.#timer);
     if (!fastest) return;
-    const restMs = (performance.now() - startedAt) / PAINT_SHARE_MAX;
-    const stepMs = STEP_PX / (fastest * this.sheet.scale);
+    const restMs = (performance.now() - startedAt) / threadShare;
+    const stepMs = stepPx / (fastest * this.sheet.scale);
     const delayMs = Math.min(Math.max(stepMs, restMs), 1000) - FRAME_MS;
     this.#timer = setTimeout(() => this.sheet.redraw(), delayMs);
   }
@@ -155,22 +165,48 @@ export class Fleet {
   }
 
   /**
-   * @param {CanvasRenderingContext2D} context
-   * @param {boolean} arrows
+   * One of something for each status, made from its colour.
+   * @template T
+   * @param {(fill: string) => T} make
    */
-  #paintVehicles(context, arrows) {
-    const names = [...this.statuses, ''].map((status) => this.colourName(status));
-    const fills = new Map(names.map((name) => [name, colour(name)]));
-    const radius = arrows ? 4.5 : Math.min(3, 125 / Math.sqrt(this.marks.length));
+  #byStatus(make) {
+    const made = [...this.statuses, ''].map((status) => make(colour(this.colourName(status))));
+    return (/** @type {Vehicle} */ { status }) =>
+      made[this.statuses.indexOf(status)] ?? made.at(-1);
+  }
+
+  /** @param {CanvasRenderingContext2D} context */
+  #paintArrows(context) {
+    const fillOf = this.#byStatus(String);
     Object.assign(context, { strokeStyle: colour('ground'), lineWidth: 2.5 });
     for (const { vehicle, x, y } of this.marks) {
-      context.fillStyle = fills.get(this.colourName(vehicle.status)) ?? '';
+      context.fillStyle = fillOf(vehicle);
       context.beginPath();
-      if (arrows && !Number.isNaN(vehicle.heading)) traceArrow(context, x, y, vehicle.heading);
-      else context.arc(x, y, radius, 0, 2 * Math.PI);
-      if (arrows) context.stroke();
+      if (Number.isNaN(vehicle.heading)) context.arc(x, y, 4.5, 0, 2 * Math.PI);
+      else traceArrow(context, x, y, vehicle.heading);
+      context.stroke();
       context.fill();
     }
+  }
+
+  /**
+   * Copying a ready-made dot to whole pixels costs a fraction of filling a circle.
+   * @param {CanvasRenderingContext2D} context
+   */
+  #paintDots(context) {
+    const ratio = devicePixelRatio;
+    const size = Math.round(ratio * Math.min(6, Math.max(3, 280 / Math.sqrt(this.marks.length))));
+    const dotOf = this.#byStatus((fill) => dot(size, fill));
+    const corner = (/** @type {number} */ middle) => Math.round(middle * ratio - size / 2);
+    context.save();
+    context.resetTransform();
+    for (const { vehicle, x, y } of this.marks)
+      context.drawImage(dotOf(vehicle), corner(x), corner(y));
+    context.restore();
+  }
+
+  /** @param {CanvasRenderingContext2D} context */
+  #paintSelected(context) {
     const chosen = this.marks.find(({ key }) => key === this.selected);
     if (!chosen) return;
     Object.assign(context, { strokeStyle: colour('text'), lineWidth: 2 });
@@ -202,6 +238,19 @@ export class Fleet {
  */
 function byMovingFirst(a, b) {
   return Number(b === 'moving') - Number(a === 'moving') || b.localeCompare(a);
+}
+
+/**
+ * @param {number} size
+ * @param {string} fill
+ */
+function dot(size, fill) {
+  const canvas = el('canvas', { width: String(size), height: String(size) });
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
+  context.fillStyle = fill;
+  context.arc(size / 2, size / 2, size / 2, 0, 2 * Math.PI);
+  context.fill();
+  return canvas;
 }
 
 /**

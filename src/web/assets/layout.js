@@ -7,7 +7,7 @@ const COLUMNS_MAX = 5;
 const LEADS = ['last', 'price', 'speed', 'value'];
 const QUOTE_COLUMNS = ['bid', 'ask', 'volume'];
 const REFERENCES = ['open', 'close'];
-const QUOTE_ORDER = 'open high low close volume bid bid_size ask ask_size status time'.split(' ');
+const QUOTE_ORDER = 'open high low close volume time bid bid_size ask ask_size status'.split(' ');
 
 export class Layout {
   /** The field that is charted and flashes. */
