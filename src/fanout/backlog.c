@@ -2,7 +2,8 @@
  *
  * The ring holds a few whole flushes. Each builds on the one before, so when one more does not fit
  * they are all dropped, the client is taken back to the cursor that the first was made from, and
- * nothing more is made until the socket drains. The next ordinary flush is then the catch-up. */
+ * nothing more is made until the socket drains. The next ordinary flush is then the catch-up.
+ * A log is its own ring, so its events are not copied here: the reader just stays where it is. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -15,12 +16,19 @@ enum {
     SLOWEST_LISTED = 10,
 };
 
+/* One write. Clients that share a view and block together hold one copy of it between them. */
+struct payload {
+    uint32_t references;
+    uint32_t len;
+    uint32_t cursor_len;
+    char bytes[]; /* then the cursor that it was made from, if it may be dropped */
+};
+
 struct chunk {
     struct chunk *next;
-    size_t len;
-    size_t cursor_len; /* 0 once it can no longer be dropped */
+    struct payload *payload;
     uint32_t frames;
-    char bytes[]; /* then the cursor */
+    bool in_ring;
 };
 
 struct backlog {
@@ -28,10 +36,10 @@ struct backlog {
     const struct client *client;
     struct chunk *first;
     struct chunk **end;
-    size_t sent; /* of the first chunk */
-    size_t bytes;
-    size_t ring_count;
     uint64_t blocked_tick;
+    uint32_t sent; /* of the first chunk */
+    uint32_t bytes;
+    uint32_t ring_count;
     bool behind;
 };
 
@@ -46,25 +54,57 @@ ptrdiff_t backlog_write(struct hub *hub, struct client *client, struct slice byt
     return written;
 }
 
-static void push(struct backlog *backlog, struct slice bytes, struct slice cursor, uint32_t frames)
+static struct slice payload_cursor(const struct payload *payload)
 {
-    struct chunk *chunk = mem_alloc(sizeof *chunk + bytes.len + cursor.len);
-    *chunk = (struct chunk){NULL, bytes.len, cursor.len, frames};
-    memcpy(chunk->bytes, bytes.ptr, bytes.len);
-    memcpy(chunk->bytes + bytes.len, cursor.ptr, cursor.len);
-    *backlog->end = chunk;
-    backlog->end = &chunk->next;
-    backlog->bytes += bytes.len;
-    backlog->ring_count += cursor.len > 0;
+    return (struct slice){payload->bytes + payload->len, payload->cursor_len};
 }
 
-bool backlog_keep(struct hub *hub, struct client *client, struct slice bytes)
+static struct payload *share_payload(struct hub *hub, struct slice bytes, struct slice cursor)
+{
+    struct payload *payload = hub->last_payload;
+    if (!payload || !slice_equal((struct slice){payload->bytes, payload->len}, bytes) ||
+        !slice_equal(payload_cursor(payload), cursor)) {
+        payload = hub->last_payload = mem_alloc(sizeof *payload + bytes.len + cursor.len);
+        *payload = (struct payload){0, (uint32_t)bytes.len, (uint32_t)cursor.len};
+        memcpy(payload->bytes, bytes.ptr, bytes.len);
+        memcpy(payload->bytes + bytes.len, cursor.ptr, cursor.len);
+    }
+    payload->references++;
+    return payload;
+}
+
+static void push(struct backlog *backlog, struct payload *payload, uint32_t frames)
+{
+    struct chunk *chunk = mem_alloc(sizeof *chunk);
+    *chunk = (struct chunk){NULL, payload, frames, payload->cursor_len > 0};
+    *backlog->end = chunk;
+    backlog->end = &chunk->next;
+    backlog->bytes += payload->len;
+    backlog->ring_count += chunk->in_ring;
+}
+
+/* Returns the next one. */
+static struct chunk *discard(struct hub *hub, struct backlog *backlog, struct chunk *chunk)
+{
+    struct chunk *next = chunk->next;
+    backlog->bytes -= chunk->payload->len;
+    if (--chunk->payload->references == 0) {
+        if (hub->last_payload == chunk->payload)
+            hub->last_payload = NULL;
+        free(chunk->payload);
+    }
+    free(chunk);
+    return next;
+}
+
+bool backlog_keep(struct hub *hub, struct client *client, struct slice bytes, size_t sent)
 {
     if (!client->backlog) {
         struct backlog *backlog = client->backlog = mem_zalloc(1, sizeof *backlog);
         backlog->client = client;
         backlog->end = &backlog->first;
         backlog->blocked_tick = hub->tick;
+        backlog->sent = (uint32_t)sent;
         list_init(&backlog->link);
         list_append(&hub->blocked, &backlog->link);
         metric_add(hub->cells.blocked, 1);
@@ -72,7 +112,7 @@ bool backlog_keep(struct hub *hub, struct client *client, struct slice bytes)
     REQUIRE(client->backlog->ring_count == 0);
     if (client->backlog->bytes > KEPT_BYTES_MAX)
         return false;
-    push(client->backlog, bytes, SLICE(""), 0);
+    push(client->backlog, share_payload(hub, bytes, SLICE("")), 0);
     return true;
 }
 
@@ -85,7 +125,7 @@ void backlog_hold(struct hub *hub, struct client *client, struct slice bytes, st
                   uint32_t frames)
 {
     struct backlog *backlog = client->backlog;
-    push(backlog, bytes, cursor, frames);
+    push(backlog, share_payload(hub, bytes, cursor), frames);
     if (bytes.len == 0 || backlog->ring_count > (size_t)hub->options.pacing.ring ||
         backlog->bytes > RING_BYTES_MAX)
         backlog_drop_ring(hub, client);
@@ -97,7 +137,7 @@ void backlog_drop_ring(struct hub *hub, struct client *client)
     if (!backlog || backlog->ring_count == 0)
         return;
     struct chunk **link = &backlog->first;
-    while ((*link)->cursor_len == 0)
+    while (!(*link)->in_ring)
         link = &(*link)->next;
     struct chunk *chunk = *link;
     *link = NULL;
@@ -105,16 +145,12 @@ void backlog_drop_ring(struct hub *hub, struct client *client)
     backlog->ring_count = 0;
     backlog->behind = true;
     for (size_t i = 0; i < client->subscription_count; i++)
-        subscription_rewind(&client->subscriptions[i], hub,
-                            (struct slice){chunk->bytes + chunk->len, chunk->cursor_len});
-    for (struct chunk *next; chunk; chunk = next) {
-        next = chunk->next;
+        if (!client->subscriptions[i].log)
+            subscription_rewind(&client->subscriptions[i], hub, payload_cursor(chunk->payload));
+    for (; chunk; chunk = discard(hub, backlog, chunk)) {
         for (size_t i = 0; i < client->subscription_count; i++)
-            client->subscriptions[i].skipped +=
-                !client->subscriptions[i].log && chunk->frames >> i & 1;
+            client->subscriptions[i].skipped += chunk->frames >> i & 1;
         metric_add(hub->cells.frames_dropped, __builtin_popcount(chunk->frames));
-        backlog->bytes -= chunk->len;
-        free(chunk);
     }
 }
 
@@ -122,22 +158,20 @@ bool backlog_drain(struct hub *hub, struct client *client)
 {
     struct backlog *backlog = client->backlog;
     for (struct chunk *chunk; (chunk = backlog->first);) {
-        ptrdiff_t written = backlog_write(
-            hub, client, (struct slice){chunk->bytes + backlog->sent, chunk->len - backlog->sent});
+        struct slice bytes = {chunk->payload->bytes, chunk->payload->len};
+        ptrdiff_t written = backlog_write(hub, client, slice_skip(bytes, backlog->sent));
         if (written <= 0)
             return written == 0;
-        if (chunk->cursor_len) {
-            chunk->cursor_len = 0;
+        if (chunk->in_ring) {
+            chunk->in_ring = false;
             backlog->ring_count--;
             metric_add(hub->cells.frames_sent, __builtin_popcount(chunk->frames));
         }
-        backlog->sent += (size_t)written;
-        if (backlog->sent < chunk->len)
+        backlog->sent += (uint32_t)written;
+        if (backlog->sent < bytes.len)
             return true;
-        backlog->first = chunk->next;
-        backlog->bytes -= chunk->len;
+        backlog->first = discard(hub, backlog, chunk);
         backlog->sent = 0;
-        free(chunk);
     }
     backlog_free(hub, client);
     return true;
@@ -154,10 +188,8 @@ void backlog_free(struct hub *hub, struct client *client)
     struct backlog *backlog = client->backlog;
     if (!backlog)
         return;
-    for (struct chunk *chunk = backlog->first, *next; chunk; chunk = next) {
-        next = chunk->next;
-        free(chunk);
-    }
+    while (backlog->first)
+        backlog->first = discard(hub, backlog, backlog->first);
     list_remove(&backlog->link);
     free(backlog);
     client->backlog = NULL;
@@ -177,7 +209,7 @@ void backlog_add_slowest(const struct hub *hub, struct buf *out)
             skipped += client->subscriptions[i].skipped;
         buf_printf(out,
                    "%s{\"transport\":\"%s\",\"stream\":\"%s\",\"blocked_ms\":%" PRIu64
-                   ",\"queued_bytes\":%zu,\"skipped\":%" PRIu64 "}",
+                   ",\"queued_bytes\":%" PRIu32 ",\"skipped\":%" PRIu64 "}",
                    listed++ ? "," : "", wire_transport_name(client->transport),
                    client->subscriptions[0].selection->stream->options->name,
                    (hub->tick - backlog->blocked_tick) * (uint64_t)hub->options.tick_ms,

@@ -54,7 +54,7 @@ static uint64_t next_flush(const struct client *client)
         const struct subscription *subscription = &client->subscriptions[i];
         if (subscription->unfinished && !client->backlog)
             return 0;
-        if (!subscription_is_parked(subscription))
+        if (!subscription_is_parked(subscription) && !(subscription->log && client->backlog))
             next = MIN(next, MAX(subscription->due, client->flush_tick));
     }
     return next;
@@ -90,8 +90,7 @@ void client_send(struct hub *hub, struct client *client)
     if (written < 0) {
         client->reusable = false;
         client_finish(hub, client, CLOSE_LEFT);
-    } else if ((size_t)written < bytes.len &&
-               !backlog_keep(hub, client, slice_skip(bytes, (size_t)written))) {
+    } else if ((size_t)written < bytes.len && !backlog_keep(hub, client, bytes, (size_t)written)) {
         client_finish(hub, client, CLOSE_STALLED);
     } else if (client->ending && !client->backlog) {
         client_finish(hub, client, client->reason);
@@ -119,20 +118,58 @@ static void serve_stream(struct hub *hub, struct client *client)
         notices_add_heartbeat(hub, client);
 }
 
-void client_visit(struct hub *hub, struct client *client)
+/* Leaves what is to be written in the hub's `out`. Returns false if it finished the client. */
+static bool prepare(struct hub *hub, struct client *client)
 {
     hub->work += COST_VISIT;
     if (client->backlog && hub->tick >= backlog_deadline(hub, client)) {
         hub->out.len = 0;
         client_finish(hub, client, CLOSE_STALLED);
-        return;
+        return false;
     }
-    if (!client->ending && !hub->batch) {
-        if (client_is_stream(client))
-            serve_stream(hub, client);
-        else if (!client->backlog)
-            answer_continue(hub, client);
+    if (client->ending || hub->batch)
+        return true;
+    if (client_is_stream(client))
+        serve_stream(hub, client);
+    else if (!client->backlog)
+        answer_continue(hub, client);
+    return true;
+}
+
+void client_visit(struct hub *hub, struct client *client)
+{
+    if (prepare(hub, client))
+        client_send(hub, client);
+}
+
+static void swap_out(struct hub *hub, size_t index)
+{
+    struct buf out = hub->out;
+    hub->out = hub->made[index];
+    hub->made[index] = out;
+}
+
+/* A write leaves the processor's caches cold, so all of the group's frames are made first. */
+void client_visit_group(struct hub *hub, int64_t work_limit)
+{
+    struct client *group[GROUP_CLIENTS];
+    size_t count = 0;
+    while (count < GROUP_CLIENTS && hub->work < work_limit && !list_empty(&hub->wheel.ready)) {
+        group[count] = CONTAINER_OF(list_shift(&hub->wheel.ready), struct client, link);
+        __builtin_prefetch(group[count]->connection);
+        if (prepare(hub, group[count]))
+            swap_out(hub, count++);
     }
+    for (size_t i = 0; i < count; i++) {
+        swap_out(hub, i);
+        client_send(hub, group[i]);
+    }
+}
+
+static void carry_on(struct hub *hub, struct client *client)
+{
+    /* The time that it spent blocked is not lateness of ours. */
+    client->flush_tick = MAX(client->flush_tick, hub->tick);
     client_send(hub, client);
 }
 
@@ -144,7 +181,7 @@ void hub_writable(struct hub *hub, struct client *client, struct moment now)
     if (!backlog_drain(hub, client))
         client_finish(hub, client, CLOSE_LEFT);
     else if (!client->backlog)
-        client_send(hub, client);
+        carry_on(hub, client);
 }
 
 void hub_open(struct hub *hub, const struct view *view, const struct hub_opening *opening,

@@ -46,6 +46,8 @@ static inline bool client_is_stream(const struct client *client)
 /* client.c */
 struct client *client_create(struct hub *hub, const struct view *view, void *connection);
 void client_visit(struct hub *hub, struct client *client);
+/* Visits the first few of the clients that are ready. */
+void client_visit_group(struct hub *hub, int64_t work_limit);
 /* Writes the hub's `out`, or queues it; then finishes the client or sets its timer. */
 void client_send(struct hub *hub, struct client *client);
 /* Tells the owner and frees the client. */
@@ -62,8 +64,8 @@ void flush_keep_fresh(struct hub *hub, struct client *client);
 void flush_wake(struct hub *hub, struct selection *selection);
 
 /* backlog.c */
-/* The bytes will be sent whatever happens. Returns false if the client holds too many. */
-MUST_USE bool backlog_keep(struct hub *hub, struct client *client, struct slice bytes);
+/* The bytes after `sent` will be sent whatever happens. False if the client holds too many. */
+MUST_USE bool backlog_keep(struct hub *hub, struct client *client, struct slice bytes, size_t sent);
 /* Whether flushes are being skipped until the socket drains. */
 bool backlog_is_behind(const struct client *client);
 /* Holds a flush that was made from `cursor` on, with a data frame for each bit of `frames`. If it

@@ -29,16 +29,15 @@ static void add_list(struct buf *out, const struct cluster *clusters, size_t cou
 
 uint32_t selection_clusters(struct hub *hub, const struct selection *selection, bool had_clusters)
 {
-    const struct refinements *is = selection->is;
-    size_t limit = had_clusters ? is->max_points * POINTS_AGAIN_PERCENT / 100 : is->max_points;
-    if (!is->region.anchor_count || region_count(&is->region, NULL, NULL) <= limit)
+    if (!selection->is->region.anchor_count)
         return 0;
-    void *grant = (void *)&is->grant;
-    if (is->grant.narrow && region_count(&is->region, is_granted, grant) <= limit)
+    struct refinements *is = selection->is;
+    size_t limit = had_clusters ? is->max_points * POINTS_AGAIN_PERCENT / 100 : is->max_points;
+    record_visitor *counts = is->grant.narrow ? is_granted : NULL;
+    if (!region_exceeds(&is->region, limit, counts, &is->grant))
         return 0;
     struct cluster clusters[GEO_AREA_SIDE * GEO_AREA_SIDE];
-    size_t count =
-        region_clusters(&is->region, is->grant.narrow ? is_granted : NULL, grant, clusters);
+    size_t count = region_clusters(&is->region, counts, &is->grant, clusters);
     hub->work += (int64_t)count * COST_RECORD;
     hub->clusters.len = 0;
     add_list(&hub->clusters, clusters, count);

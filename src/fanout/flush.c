@@ -31,8 +31,9 @@ static uint64_t interval_ticks(const struct hub *hub, const struct subscription 
 
 static bool is_due(const struct hub *hub, const struct subscription *subscription)
 {
-    return !subscription_is_parked(subscription) && hub->tick >= subscription->due &&
-           hub->tick >= subscription->client->flush_tick;
+    const struct client *client = subscription->client;
+    return !subscription_is_parked(subscription) && !(subscription->log && client->backlog) &&
+           hub->tick >= MAX(subscription->due, client->flush_tick);
 }
 
 /* A change that gave no frame, such as to a field outside the view, does not count as quiet.
@@ -87,8 +88,7 @@ static void skip_frames(struct hub *hub, struct client *client)
         if (!is_due(hub, subscription))
             continue;
         uint64_t interval = interval_ticks(hub, subscription);
-        if (!subscription->log &&
-            selection_last_change(subscription->selection) + interval > subscription->due) {
+        if (selection_last_change(subscription->selection) + interval > subscription->due) {
             subscription->skipped++;
             metric_add(hub->cells.frames_dropped, 1);
         }

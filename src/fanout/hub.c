@@ -44,21 +44,19 @@ struct hub *hub_create(const struct hub_options *options, struct moment now)
     return hub;
 }
 
-static struct client *next_ready(struct hub *hub)
-{
-    return CONTAINER_OF(list_shift(&hub->wheel.ready), struct client, link);
-}
-
 void hub_destroy(struct hub *hub)
 {
     if (!hub)
         return;
     wheel_ready_all(&hub->wheel);
     while (!list_empty(&hub->wheel.ready))
-        client_finish(hub, next_ready(hub), CLOSE_DRAINING);
+        client_finish(hub, CONTAINER_OF(list_shift(&hub->wheel.ready), struct client, link),
+                      CLOSE_DRAINING);
     for (size_t i = 0; i < hub->options.stream_count; i++)
         stream_fini(&hub->streams[i]);
     map_fini(&hub->selections);
+    for (size_t i = 0; i < GROUP_CLIENTS; i++)
+        buf_fini(&hub->made[i]);
     buf_fini(&hub->out);
     buf_fini(&hub->text);
     buf_fini(&hub->shared);
@@ -156,7 +154,7 @@ bool hub_work(struct hub *hub, struct moment now)
     if (hub->batch)
         apply_some(hub, work_limit);
     while (!hub->batch && hub->work < work_limit && !list_empty(&hub->wheel.ready))
-        client_visit(hub, next_ready(hub));
+        client_visit_group(hub, work_limit);
     return hub->batch || !list_empty(&hub->wheel.ready);
 }
 

@@ -6,7 +6,7 @@ enum {
     LOAD_RETRY_MS = 3000,
 };
 
-static const struct refinements unrefined;
+static struct refinements unrefined;
 
 static uint64_t shape_id(const struct view_part *part)
 {
@@ -49,8 +49,8 @@ static bool serves(const void *item, const void *key)
            (!holdings || has_owner(holdings, part->followed.owner));
 }
 
-static const struct refinements *refine(struct hub *hub, struct selection *selection,
-                                        const struct view_part *part)
+static struct refinements *refine(struct hub *hub, struct selection *selection,
+                                  const struct view_part *part)
 {
     if (!part->permit.keys.narrow && !shape_id(part) && !part->follows && !part->has_box &&
         !(selection->journal && part->keys.narrow))
@@ -160,7 +160,7 @@ void selection_release(struct hub *hub, struct selection *selection)
     list_remove(&selection->woken);
     release_topics(selection->topics, (size_t)selection->name_count + selection->prefix_count);
     if (selection->is != &unrefined)
-        unrefine((struct refinements *)selection->is);
+        unrefine(selection->is);
     if (selection->space)
         space_release(selection->space);
     else
@@ -192,7 +192,7 @@ void selection_refresh(struct selection *selection)
 {
     if (selection->is == &unrefined)
         return;
-    struct refinements *is = (struct refinements *)selection->is;
+    struct refinements *is = selection->is;
     const struct table *table = selection->space->table;
     for (; is->fields && is->fields_seen < table->field_count; is->fields_seen++)
         if (slices_have(is->field_names, table->fields[is->fields_seen].name))

@@ -47,7 +47,7 @@ struct selection {
     struct stream *stream;
     struct space *space; /* one of these two */
     struct journal *journal;
-    const struct refinements *is; /* never NULL */
+    struct refinements *is; /* never NULL; the plain selections share one that is all zeros */
     struct shared_frame *shared;
     uint64_t hash;
     uint64_t tag; /* names it in cursors */

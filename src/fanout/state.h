@@ -8,6 +8,7 @@
 
 enum {
     WHEEL_SLOTS = 4096,
+    GROUP_CLIENTS = 32,
     /* A larger frame is split. It may run over by one record or event. */
     FRAME_PART_BYTES = 32 * 1024,
     /* With more changed records than this, a frame scans the space instead of listing them. */
@@ -78,17 +79,19 @@ struct hub {
     size_t drain_count;
 
     struct map selections;
-    struct list woken;   /* selections */
-    struct list blocked; /* backlogs, the oldest first */
+    struct list woken;            /* selections */
+    struct list blocked;          /* backlogs, the oldest first */
+    struct payload *last_payload; /* the latest that a backlog took */
     size_t stream_count;
     struct wheel wheel;
     struct random random;
     struct hub_cells cells;
 
     /* Reused by every client, so that a flush allocates nothing. */
-    struct buf out;    /* the next write */
-    struct buf text;   /* the data of one event */
-    struct buf shared; /* this tick's frames of selections that have several clients */
+    struct buf out;                 /* the next write */
+    struct buf made[GROUP_CLIENTS]; /* those of a group, until they are written */
+    struct buf text;                /* the data of one event */
+    struct buf shared;              /* this tick's frames of selections that have several clients */
     struct buf cursor;
     struct buf clusters;
     uint32_t candidates[CANDIDATES_MAX];

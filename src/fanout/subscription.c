@@ -24,7 +24,6 @@ static bool resume_log(struct subscription *subscription, struct slice cursor)
 {
     struct log_place *place = subscription->log;
     const struct journal *journal = subscription->selection->journal;
-    log_place_fini(place);
     if (!cursor_read_log(cursor_find_part(cursor, subscription->selection->tag), place))
         log_place_fini(place);
     log_place_adopt(place, journal);
@@ -103,8 +102,5 @@ void subscription_rewind(struct subscription *subscription, struct hub *hub, str
     state_abandon(hub, subscription);
     list_remove(&subscription->parked);
     subscription->unfinished = false;
-    if (subscription->log)
-        resume_log(subscription, cursor);
-    else
-        resume_state(subscription, hub, cursor);
+    resume_state(subscription, hub, cursor);
 }

@@ -52,7 +52,7 @@ bool subscription_init(struct subscription *subscription, struct hub *hub, struc
 bool subscription_succeed(struct subscription *subscription, struct hub *hub,
                           struct subscription *earlier);
 void subscription_fini(struct subscription *subscription, struct hub *hub);
-/* Goes back to where the cursor stands. */
+/* Takes a subscription to a state stream back to where the cursor stands. */
 void subscription_rewind(struct subscription *subscription, struct hub *hub, struct slice cursor);
 
 static inline bool subscription_is_parked(const struct subscription *subscription)

@@ -15,10 +15,9 @@ int64_t geo_column(double lon)
     return (int64_t)floor((lon + 180) / 360 * GEO_WORLD);
 }
 
-static struct cell **child_link(struct cell *parent, uint32_t x, uint32_t y)
+static size_t index_in_parent(const struct cell *cell)
 {
-    uint32_t half = parent->side / 2;
-    return &parent->children[(x & half ? 2 : 0) + (y & half ? 1 : 0)];
+    return quarter_index(cell->parent->square, cell->square.x, cell->square.y);
 }
 
 struct cell *cell_acquire(struct space *space, uint32_t x, uint32_t y, uint32_t side)
@@ -29,11 +28,8 @@ struct cell *cell_acquire(struct space *space, uint32_t x, uint32_t y, uint32_t 
         if (!*link) {
             struct cell *cell = *link = mem_alloc(sizeof *cell);
             uint32_t corner = ~(level_side - 1);
-            *cell = (struct cell){.x = x & corner,
-                                  .y = y & corner,
-                                  .side = level_side,
-                                  .parent = parent,
-                                  .space = space};
+            *cell = (struct cell){
+                {x & corner, y & corner, level_side}, .parent = parent, .space = space};
             list_init(&cell->placements);
             list_init(&cell->departures);
             if (parent)
@@ -44,7 +40,7 @@ struct cell *cell_acquire(struct space *space, uint32_t x, uint32_t y, uint32_t 
             return *link;
         }
         parent = *link;
-        link = child_link(parent, x, y);
+        link = &parent->children[quarter_index(parent->square, x, y)];
     }
 }
 
@@ -52,21 +48,24 @@ void cell_release(struct cell *cell)
 {
     while (cell && --cell->references == 0) {
         struct cell *parent = cell->parent;
-        *(parent ? child_link(parent, cell->x, cell->y) : &cell->space->root) = NULL;
+        *(parent ? &parent->children[index_in_parent(cell)] : &cell->space->root) = NULL;
         free(cell);
         cell = parent;
     }
 }
 
 /* Adds the record to its cell and those above, or with `sign` -1 takes it away. */
-static void account(struct table *table, const struct placement *placement, int sign)
+static void account(struct table *table, const struct placement *placement, int sign, bool arrived)
 {
     table->placed_count += (size_t)sign;
     for (struct cell *cell = placement->cell; cell; cell = cell->parent) {
         cell->count += (uint32_t)sign;
         cell->lat_sum += (int64_t)sign * placement->lat;
         cell->lon_sum += (int64_t)sign * placement->lon;
+        cell->arrivals += arrived;
         signal_fire(&cell->signal, table->tick, table->woken);
+        if (cell->parent)
+            cell->parent->child_stamps[index_in_parent(cell)] = table->tick;
     }
 }
 
@@ -82,8 +81,10 @@ static bool read_degrees(const struct record *record, int field, double limit, d
 static void depart(struct table *table, struct placement *placement)
 {
     struct departure *departure = mem_alloc(sizeof *departure);
-    *departure = (struct departure){
-        .cell = placement->cell, .record = placement->record, .stamp = table->tick};
+    *departure = (struct departure){.cell = placement->cell,
+                                    .square = placement->square,
+                                    .record = placement->record,
+                                    .stamp = table->tick};
     list_init(&departure->in_cell);
     list_init(&departure->in_record);
     list_init(&departure->in_table);
@@ -91,6 +92,7 @@ static void depart(struct table *table, struct placement *placement)
     list_append(&placement->departures, &departure->in_record);
     list_append(&table->departures, &departure->in_table);
     table->departure_count++;
+    placement->departed = table->tick;
     list_remove(&placement->link);
     placement->cell = NULL;
 }
@@ -111,7 +113,7 @@ void geo_update(struct space *space, struct record *record)
     struct table *table = space->table;
     struct cell *old = record->placement ? record->placement->cell : NULL;
     if (old)
-        account(table, record->placement, -1);
+        account(table, record->placement, -1, false);
     double lat;
     double lon;
     if (!read_degrees(record, table->lat_field, 90, &lat) ||
@@ -126,14 +128,16 @@ void geo_update(struct space *space, struct record *record)
     struct placement *placement = placement_of(record);
     if (!old)
         placement->placed = table->tick;
-    else if (old->x != x || old->y != y)
+    else if (old->square.x != x || old->square.y != y)
         depart(table, placement);
-    if (!placement->cell)
+    bool arrived = !placement->cell;
+    if (arrived)
         placement->cell = cell_acquire(space, x, y, 1);
+    placement->square = placement->cell->square;
     placement->lat = (int32_t)lrint(lat * GEO_UNITS_PER_DEGREE);
     placement->lon = (int32_t)lrint(lon * GEO_UNITS_PER_DEGREE);
     list_append(&placement->cell->placements, &placement->link);
-    account(table, placement, 1);
+    account(table, placement, 1, arrived);
 }
 
 void geo_forget_departure(struct table *table, struct departure *departure)

@@ -56,16 +56,16 @@ static uint32_t east_of(uint32_t x, uint32_t origin)
     return (x - origin) % GEO_WORLD;
 }
 
-static bool overlaps(const struct area *area, const struct cell *cell)
+static bool overlaps(const struct area *area, struct square square)
 {
-    return (east_of(cell->x, area->x) < area->width || east_of(area->x, cell->x) < cell->side) &&
-           cell->y < area->y + area->height && area->y < cell->y + cell->side;
+    return (east_of(square.x, area->x) < area->width || east_of(area->x, square.x) < square.side) &&
+           square.y < area->y + area->height && area->y < square.y + square.side;
 }
 
-static bool encloses(const struct area *area, const struct cell *cell)
+static bool encloses(const struct area *area, struct square square)
 {
-    return east_of(cell->x, area->x) + cell->side <= area->width && cell->y >= area->y &&
-           cell->y + cell->side <= area->y + area->height;
+    return east_of(square.x, area->x) + square.side <= area->width && square.y >= area->y &&
+           square.y + square.side <= area->y + area->height;
 }
 
 struct presence region_presence(const struct region *region, const struct record *record,
@@ -74,14 +74,16 @@ struct presence region_presence(const struct region *region, const struct record
     const struct placement *placement = record->placement;
     if (!placement)
         return (struct presence){0};
-    bool inside = placement->cell && overlaps(&region->area, placement->cell);
+    bool inside = placement->cell && overlaps(&region->area, placement->square);
     struct presence presence = {inside, inside, inside && placement->placed <= since};
+    if (placement->departed <= since)
+        return presence;
     const struct list *head = &placement->departures;
     for (const struct list *link = head->prev; link != head; link = link->prev) {
         const struct departure *departure = CONTAINER_OF(link, struct departure, in_record);
         if (departure->stamp <= since)
             break;
-        inside = overlaps(&region->area, departure->cell);
+        inside = overlaps(&region->area, departure->square);
         presence.ever |= inside;
         presence.always &= inside;
     }
@@ -120,14 +122,20 @@ static bool walk_finest(const struct cell *cell, const struct walk *walk)
 
 static bool walk_cell(const struct cell *cell, const struct walk *walk)
 {
-    if (cell->side == 1)
+    if (cell->square.side == 1)
         return walk_finest(cell, walk);
+    const struct cell *changed[4];
+    size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(cell->children); i++) {
-        const struct cell *child = cell->children[i];
-        if (child && child->signal.stamp > walk->since && (child->count || walk->with_departures) &&
-            overlaps(walk->area, child) && !walk_cell(child, walk))
-            return false;
+        if (cell->child_stamps[i] > walk->since && cell->children[i] &&
+            overlaps(walk->area, quarter(cell->square, i))) {
+            changed[count++] = cell->children[i];
+            __builtin_prefetch(cell->children[i]);
+        }
     }
+    for (size_t i = 0; i < count; i++)
+        if ((changed[i]->count || walk->with_departures) && !walk_cell(changed[i], walk))
+            return false;
     return true;
 }
 
@@ -182,9 +190,10 @@ static void tally_whole_cell(const struct cell *cell, struct tally *tally)
 
 static void tally_cell(const struct cell *cell, struct tally *tally)
 {
-    if (!cell || !cell->count || !overlaps(tally->area, cell))
+    if (!cell || !cell->count || !overlaps(tally->area, cell->square))
         return;
-    if (cell->side == tally->area->cell_side || (!tally->clusters && encloses(tally->area, cell))) {
+    if (cell->square.side == tally->area->cell_side ||
+        (!tally->clusters && encloses(tally->area, cell->square))) {
         tally_whole_cell(cell, tally);
         return;
     }
@@ -201,9 +210,23 @@ static struct tally tally_region(const struct region *region, record_visitor *co
     return tally;
 }
 
-size_t region_count(const struct region *region, record_visitor *counts, void *context)
+bool region_exceeds(struct region *region, size_t limit, record_visitor *counts, void *context)
 {
-    return tally_region(region, counts, context, NULL).total;
+    uint64_t arrivals = 0;
+    size_t near = 0;
+    for (size_t i = 0; i < region->anchor_count; i++) {
+        arrivals += region->anchors[i]->arrivals;
+        near += region->anchors[i]->count;
+    }
+    /* The last count is good until enough records have moved nearby that it might not be. */
+    if (near <= limit ||
+        (region->is_counted && region->count + (arrivals - region->arrivals) <= limit))
+        return false;
+    region->is_counted = true;
+    region->arrivals = arrivals;
+    region->count = tally_region(region, NULL, NULL, NULL).total;
+    return region->count > limit &&
+           (!counts || tally_region(region, counts, context, NULL).total > limit);
 }
 
 size_t region_clusters(const struct region *region, record_visitor *counts, void *context,

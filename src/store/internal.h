@@ -3,13 +3,21 @@
 
 #include "tickfan/store/geo.h"
 
-struct cell {
-    struct signal signal; /* anything below it changed */
-    uint32_t x;           /* of its south-west corner, in finest cells */
+/* A square of the map, in finest cells from its south-west corner. */
+struct square {
+    uint32_t x;
     uint32_t y;
     uint32_t side;
+};
+
+struct cell {
+    /* All that a walk needs comes first, so that it need not load the children that it passes. */
+    struct square square;
     uint32_t count;
+    uint64_t child_stamps[4];
     struct cell *children[4];
+    struct signal signal;   /* anything below it changed */
+    uint64_t arrivals;      /* how often a record has come into a finest cell below it */
     struct list placements; /* of a finest cell, oldest change first */
     struct list departures; /* likewise */
     int64_t lat_sum;
@@ -19,6 +27,18 @@ struct cell {
     uint32_t references;
 };
 
+static inline size_t quarter_index(struct square whole, uint32_t x, uint32_t y)
+{
+    return (x & whole.side / 2 ? 2U : 0U) + (y & whole.side / 2 ? 1U : 0U);
+}
+
+static inline struct square quarter(struct square whole, size_t index)
+{
+    uint32_t half = whole.side / 2;
+    return (struct square){whole.x + (index & 2 ? half : 0), whole.y + (index & 1 ? half : 0),
+                           half};
+}
+
 #define GEO_WORLD (UINT32_C(1) << GEO_LEVELS)
 /* Positions are summed as integers, which do not drift. */
 #define GEO_UNITS_PER_DEGREE 1e7
@@ -26,8 +46,10 @@ struct cell {
 struct placement {
     struct list link;
     struct record *record;
-    struct cell *cell; /* NULL: on no map */
-    uint64_t placed;   /* tick at which it last came onto the map */
+    struct cell *cell;    /* NULL: on no map */
+    struct square square; /* of that cell */
+    uint64_t placed;      /* tick at which it last came onto the map */
+    uint64_t departed;    /* tick of its last departure */
     int32_t lat;
     int32_t lon;
     struct list departures;
@@ -38,6 +60,7 @@ struct departure {
     struct list in_record;
     struct list in_table;
     struct cell *cell;
+    struct square square;
     struct record *record;
     uint64_t stamp;
 };

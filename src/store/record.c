@@ -161,6 +161,22 @@ void record_add_null(struct buf *out, const struct record *record)
     buf_add(out, SLICE("null"));
 }
 
+/* Copies of a fixed size need no call and no loop, and both label and slot have the room. */
+static void add_field(struct buf *out, char separator, struct slice label, const struct slot *slot)
+{
+    if (label.len > FIELD_LABEL_ROOM || slot->len == 0 || slot->len > SLOT_INLINE_BYTES) {
+        buf_add_char(out, separator);
+        buf_add(out, label);
+        buf_add(out, slot->len ? slot_text(slot) : SLICE("null"));
+        return;
+    }
+    char *next = buf_reserve(out, 1 + FIELD_LABEL_ROOM + SLOT_INLINE_BYTES);
+    *next = separator;
+    memcpy(next + 1, label.ptr, FIELD_LABEL_ROOM);
+    memcpy(next + 1 + label.len, slot->small, SLOT_INLINE_BYTES);
+    out->len += 1 + label.len + slot->len;
+}
+
 static void add_fields(struct buf *out, const struct record *record,
                        const struct record_reading *reading, bool whole)
 {
@@ -177,9 +193,7 @@ static void add_fields(struct buf *out, const struct record *record,
         if (slot->stamp <= reading->since && !(whole && slot->len))
             continue;
         const struct field *field = &reading->fields[slot->field];
-        buf_add_char(out, separator);
-        buf_add(out, shape->compact ? field->code : field->label);
-        buf_add(out, slot->len ? slot_text(slot) : SLICE("null"));
+        add_field(out, separator, shape->compact ? field->code : field->label, slot);
         separator = ',';
         if (reading->used)
             field_set_add(reading->used, slot->field);

@@ -96,7 +96,9 @@ static struct slice keep_label(struct table *table, struct slice name)
     table->scratch.len = 0;
     text_add_json(&table->scratch, name);
     buf_add_char(&table->scratch, ':');
-    return arena_copy(&table->names, buf_slice(&table->scratch));
+    size_t length = table->scratch.len;
+    char *label = arena_zalloc(&table->names, 1, MAX(length, FIELD_LABEL_ROOM));
+    return (struct slice){memcpy(label, table->scratch.ptr, length), length};
 }
 
 void table_add_field(struct table *table, struct slice name)

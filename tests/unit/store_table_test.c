@@ -101,7 +101,9 @@ static size_t count_in(struct table *table, double west, double south, double ea
     struct space *space = space_acquire(table, SLICE(""));
     struct region region;
     region_init(&region, space, area_covering(west, south, east, north));
-    size_t count = region_count(&region, NULL, NULL);
+    size_t count = 0;
+    while (region_exceeds(&region, count, NULL, NULL))
+        count++;
     region_fini(&region);
     space_release(space);
     return count;

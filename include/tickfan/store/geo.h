@@ -26,6 +26,9 @@ struct region {
     struct area area;
     struct cell *anchors[GEO_ANCHORS_MAX];
     size_t anchor_count;
+    bool is_counted;
+    size_t count; /* of its records, when the anchors had seen `arrivals` */
+    uint64_t arrivals;
 };
 
 /* How a record has stood to a view from some tick until now. */
@@ -57,6 +60,6 @@ void region_visit(const struct region *region, uint64_t since, record_visitor *v
                   void *context);
 /* These count only the records that `counts` accepts, which means looking at each; or all, if it
  * is NULL. `clusters` has room for GEO_AREA_SIDE squared; returns how many were filled. */
-size_t region_count(const struct region *region, record_visitor *counts, void *context);
+bool region_exceeds(struct region *region, size_t limit, record_visitor *counts, void *context);
 size_t region_clusters(const struct region *region, record_visitor *counts, void *context,
                        struct cluster *clusters);

@@ -21,6 +21,10 @@ static inline void field_set_add(struct field_set *set, size_t id)
     set->bits[id / 64] |= UINT64_C(1) << id % 64;
 }
 
+enum {
+    FIELD_LABEL_ROOM = 32, /* this many bytes of any label or code can be read */
+};
+
 struct field {
     struct slice name;
     struct slice label; /* "name": */
