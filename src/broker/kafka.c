@@ -30,8 +30,11 @@ static void on_log(const rd_kafka_t *client, int level, const char *facility, co
         log_debug("Kafka %s: %s", facility, text);
         return;
     }
+    /* Before 2.6.1 librdkafka sends a nonce that Kafka 4 refuses, which reads as a bad password. */
+    bool old_scram = rd_kafka_version() < 0x020601ff && strstr(text, "SASL mechanism SCRAM");
     pthread_mutex_lock(&lock);
-    log_limited(&limit, level <= LOG_WARNING ? LOG_LEVEL_WARN : LOG_LEVEL_INFO, "Kafka: %s", text);
+    log_limited(&limit, level <= LOG_WARNING ? LOG_LEVEL_WARN : LOG_LEVEL_INFO, "Kafka: %s%s", text,
+                old_scram ? "; with Kafka 4, SCRAM needs librdkafka 2.6.1 or later" : "");
     pthread_mutex_unlock(&lock);
 }
 

@@ -20,7 +20,7 @@ enum {
     RETRY_LONGEST_MS = 5000,
     WATCH_EVERY_MS = 1000,
     READ_BYTES = 16 * 1024, /* a whole TLS record, so that none waits unseen inside OpenSSL */
-    READS_PER_PASS = 16,
+    READS_PER_PASS = 64,
 };
 
 enum link_state {

@@ -54,6 +54,8 @@ struct entry {
     struct deadline check; /* no later than `expires_ms`, so an update need not touch the heap */
     int64_t expires_ms;
     unsigned alive_claims;
+    uint64_t pending_batch; /* the ledger's `batch_number` for which `pending` holds */
+    struct pending_record *pending;
 };
 
 /* One source's part of a book. */

@@ -7,6 +7,8 @@
 enum {
     LOOKUPS_AT_ONCE = 8,
     UPKEEP_EVERY_MS = 50,
+    /* Waking for each message costs more than decoding it, and it waits for the tick anyway. */
+    GATHER_MS = 2,
 };
 
 struct ingest {
@@ -60,6 +62,7 @@ struct ingest *ingest_create(const struct ingest_options *options, struct error 
     struct ingest *ingest = mem_zalloc(1, sizeof *ingest);
     ingest->loop = ev_loop_new(EVFLAG_NOENV | EVFLAG_NOSIGMASK);
     REQUIRE(ingest->loop);
+    ev_set_io_collect_interval(ingest->loop, GATHER_MS / 1000.0);
     ingest->intake = intake_create(options, clock_now());
     ingest->lookups = worker_create(ingest->loop, LOOKUPS_AT_ONCE);
     ingest->source_count = options->source_count;

@@ -222,6 +222,9 @@ const struct batch *intake_swap(struct intake *intake)
     intake->taken = intake->filling;
     intake->filling = empty;
     intake->full = false;
+    for (size_t i = 0; i < STREAMS_MAX; i++)
+        if (intake->ledgers[i])
+            ledger_change_batch(intake->ledgers[i]);
     memcpy(intake->taken->sources, intake->statuses,
            intake->source_count * sizeof *intake->statuses);
     pthread_mutex_unlock(&intake->lock);

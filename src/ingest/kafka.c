@@ -10,6 +10,8 @@ enum {
     PROBE_EVERY_MS = 3000,
     PROBE_AGAIN_MS = 500, /* while something is wrong */
     RECORDS_PER_PASS = 1024,
+    RECORD_OVERHEAD_BYTES = 512,
+    BACKLOG_BYTES = 16 * 1024 * 1024,
 };
 
 struct kafka {
@@ -18,6 +20,7 @@ struct kafka {
     rd_kafka_queue_t *errors;
     struct kafka_waker waker;
     ev_timer pause;
+    size_t run_bytes; /* read since the queue was last empty */
     struct partitions partitions;
 
     struct worker *worker;
@@ -65,6 +68,7 @@ static void on_error(rd_kafka_t *client, int code, const char *reason, void *con
     }
     struct error why;
     describe_unreachable(kafka, &why);
+    partitions_lose_touch(&kafka->partitions);
     report_down(kafka, why.text);
     if (ev_is_active(&kafka->probe_due))
         timer_after(kafka->source->loop, &kafka->probe_due, 0);
@@ -106,13 +110,18 @@ static bool check_probe(struct kafka *kafka, struct error *why)
     return true;
 }
 
+static bool is_in_first_replay(const struct kafka *kafka)
+{
+    return kafka->partitions.behind_count && !kafka->source->status.caught_up;
+}
+
 static void follow_probe(struct kafka *kafka)
 {
     struct partitions *partitions = &kafka->partitions;
     struct source *source = kafka->source;
     partitions_follow(partitions, &kafka->probe, !kafka->reachable);
     /* Old values must not be served while some partitions replay and others cannot be reached. */
-    if (partitions->behind_count && !source->status.caught_up)
+    if (is_in_first_replay(kafka))
         source_report(source, PART_FEED, HEALTH_BUSY, "catching up with Kafka");
     bool missed_start = !source->attached && kafka->was_down && source->options->load;
     if (partitions->lost || !source->attached)
@@ -127,16 +136,19 @@ static void on_probed(struct job *job)
         return;
     struct error why;
     describe_unreachable(kafka, &why);
-    if (!kafka->probe.failure)
+    if (kafka->probe.failure)
+        partitions_lose_touch(&kafka->partitions);
+    else
         follow_probe(kafka);
-    bool healthy = !kafka->probe.failure && check_probe(kafka, &why);
+    bool healthy = !kafka->probe.failure && check_probe(kafka, &why) &&
+                   partitions_check(&kafka->partitions, &why);
     kafka->failed_probes = healthy ? 0 : kafka->failed_probes + 1;
-    bool replaying = kafka->partitions.behind_count && !kafka->probe.failure;
+    bool replaying = !kafka->probe.failure && is_in_first_replay(kafka);
     if (healthy) {
         kafka->reachable = true;
         kafka->last_error[0] = '\0';
         report_progress(kafka);
-    } else if (kafka->failed_probes > 1 || (!kafka->reachable && !replaying)) {
+    } else if (!replaying && (kafka->failed_probes > 1 || !kafka->reachable)) {
         /* One failure may be no more than a change of leader. */
         report_down(kafka, why.text);
     }
@@ -155,6 +167,14 @@ static void on_probe_due(struct ev_loop *loop, ev_timer *timer, int events)
     worker_submit(kafka->worker, &kafka->probe.job);
 }
 
+/* librdkafka 2.0 rests for up to a second after it has filled its queue, however soon we empty it.
+ * Any request ends the rest, so a probe follows a backlog. */
+static void end_run(struct kafka *kafka)
+{
+    kafka->partitions.needs_probe |= kafka->run_bytes >= BACKLOG_BYTES;
+    kafka->run_bytes = 0;
+}
+
 /* Returns false if it has emptied the queue. */
 static bool read_records(struct kafka *kafka)
 {
@@ -163,8 +183,11 @@ static bool read_records(struct kafka *kafka)
         if (intake_is_full(kafka->source->intake, kafka->source->index))
             break;
         rd_kafka_message_t *record = rd_kafka_consume_queue(kafka->partitions.queue, 0);
-        if (!record)
+        if (!record) {
+            end_run(kafka);
             return false;
+        }
+        kafka->run_bytes += record->len + RECORD_OVERHEAD_BYTES;
         partitions_take(&kafka->partitions, record, now);
         rd_kafka_message_destroy(record);
     }

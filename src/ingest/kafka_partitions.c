@@ -52,6 +52,12 @@ static void follow_partition(struct partitions *all, struct topic *topic,
                              struct partition *partition, const struct probed_partition *found,
                              bool new_target)
 {
+    new_target &= partition->out_of_touch;
+    partition->out_of_touch = partition->denied;
+    if (partition->denied) {
+        set_behind(all, partition, false);
+        return;
+    }
     /* An end before what we had read means that the topic was made anew, or truncated. */
     if (partition->reading && found->high < partition->probed)
         stop(all, topic, partition);
@@ -80,11 +86,19 @@ static void grow(struct partitions *all, struct topic *topic, int count)
     topic->known = true;
 }
 
+static void lose_touch(struct topic *topic)
+{
+    for (int i = 0; i < topic->partition_count; i++)
+        topic->partitions[i]->out_of_touch = true;
+}
+
 static void follow_topic(struct partitions *all, struct topic *topic,
                          const struct probed_topic *found, bool new_targets)
 {
-    if (found->failure && found->failure != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART)
+    if (found->failure && found->failure != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) {
+        lose_touch(topic);
         return;
+    }
     grow(all, topic, found->partition_count);
     for (int i = 0; i < topic->partition_count; i++) {
         struct partition *partition = topic->partitions[i];
@@ -93,6 +107,8 @@ static void follow_topic(struct partitions *all, struct topic *topic,
             set_behind(all, partition, false);
         else if (!found->partitions[i].failure)
             follow_partition(all, topic, partition, &found->partitions[i], new_targets);
+        else
+            partition->out_of_touch = true;
     }
 }
 
@@ -100,6 +116,22 @@ void partitions_follow(struct partitions *all, const struct probe *probe, bool n
 {
     for (size_t i = 0; i < all->topic_count; i++)
         follow_topic(all, &all->topics[i], &probe->topics[i], new_targets);
+}
+
+void partitions_lose_touch(struct partitions *all)
+{
+    for (size_t i = 0; i < all->topic_count; i++)
+        lose_touch(&all->topics[i]);
+}
+
+bool partitions_check(const struct partitions *all, struct error *why)
+{
+    for (size_t t = 0; t < all->topic_count; t++)
+        for (int i = 0; i < all->topics[t].partition_count; i++)
+            if (all->topics[t].partitions[i]->denied)
+                return error_set(why, "Kafka topic %s: not authorized to read it",
+                                 all->topics[t].name.ptr);
+    return true;
 }
 
 void partitions_before_probe(struct partitions *all)
@@ -130,6 +162,7 @@ static void deliver(struct partitions *all, const struct topic *topic,
 static void advance(struct partitions *all, struct partition *partition, int64_t next, bool at_end)
 {
     partition->next = MAX(partition->next, next);
+    partition->denied = false;
     if (list_empty(&partition->read))
         list_append(&all->read, &partition->read);
     if (partition->behind && (at_end || next >= partition->target))
@@ -160,6 +193,10 @@ void partitions_take(struct partitions *all, const rd_kafka_message_t *record, s
         stop(all, topic, partition);
         set_behind(all, partition, true);
         all->needs_probe = true;
+    } else if (record->err == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) {
+        /* The right to describe a topic is enough for a probe, so none would show this. */
+        all->needs_probe |= !partition->denied;
+        partition->denied = partition->out_of_touch = true;
     } else {
         take_error(all, record);
     }

@@ -7,14 +7,16 @@
 struct partition {
     struct lane lane;
     bool reading;
-    bool began;       /* it has been read before, so a new start means a loss */
-    bool is_new;      /* made after the source started, so it is read from its beginning */
-    bool behind;      /* has not reached `target` */
-    int64_t next;     /* offset */
-    int64_t target;   /* the end when it began, or when the broker came back */
-    int64_t high;     /* the end at the last probe */
-    int64_t probed;   /* `next` when that probe began */
-    struct list read; /* in `partitions.read` */
+    bool began;        /* it has been read before, so a new start means a loss */
+    bool is_new;       /* made after the source started, so it is read from its beginning */
+    bool behind;       /* has not reached `target` */
+    bool out_of_touch; /* no probe has reached it since `target` was set */
+    bool denied;       /* the broker refuses to let us read it */
+    int64_t next;      /* offset */
+    int64_t target;    /* the end when it began, or when the broker came back */
+    int64_t high;      /* the end at the last probe */
+    int64_t probed;    /* `next` when that probe began */
+    struct list read;  /* in `partitions.read` */
 };
 
 struct topic {
@@ -32,7 +34,7 @@ struct partitions {
     size_t topic_count;
     size_t behind_count;
     bool lost;        /* messages were missed since this was last cleared */
-    bool needs_probe; /* a partition has stopped */
+    bool needs_probe; /* at once */
     struct list read; /* those that have moved on since partitions_announce */
 };
 
@@ -40,9 +42,12 @@ void partitions_init(struct partitions *all, struct source *source, rd_kafka_t *
 void partitions_fini(struct partitions *all);
 /* Call when a probe is submitted. */
 void partitions_before_probe(struct partitions *all);
-/* Starts and stops partitions to match a probe that got an answer. `new_targets`: all must reach
- * their present end to count as caught up. */
+/* Starts and stops partitions to match a probe that got an answer. `new_targets`: those that were
+ * out of touch must reach their present end to count as caught up. */
 void partitions_follow(struct partitions *all, const struct probe *probe, bool new_targets);
+void partitions_lose_touch(struct partitions *all);
+/* False if the broker refuses to let us read one of them. */
+MUST_USE bool partitions_check(const struct partitions *all, struct error *why);
 /* Takes what the queue gave: a record, the end of a partition or an error. */
 void partitions_take(struct partitions *all, const rd_kafka_message_t *record, struct moment now);
 /* Tells the log how far those have got that were read. */

@@ -20,6 +20,10 @@ rd_kafka_conf_t *kafka_source_conf(const struct kafka_options *options, struct e
         /* A probe waits behind an empty fetch, and so does the news that a replay is over. */
         {"fetch.wait.max.ms", "100"},
         {"fetch.error.backoff.ms", "200"},
+        /* A half-open link is replaced only when a request times out; a fetch must fit in that. */
+        {"socket.timeout.ms", "10000"},
+        {"socket.connection.setup.timeout.ms", "10000"},
+        {"fetch.max.bytes", "16777216"},
 #if RD_KAFKA_VERSION >= 0x020200ff
         {"fetch.queue.backoff.ms", "10"},
 #endif

@@ -30,6 +30,8 @@ void ledger_destroy(struct ledger *ledger);
 /* Lasts as long as the ledger. */
 struct ledger_feed *ledger_add_feed(struct ledger *ledger, const struct ledger_rules *rules);
 
+/* The batch that the next calls are given is another, or has been reset. */
+void ledger_change_batch(struct ledger *ledger);
 /* `decoded` is NULL for a tombstone. */
 struct ledger_tally ledger_apply(struct ledger_feed *feed, struct batch *batch,
                                  const struct message *message, const struct decoded *decoded,

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import test from 'node:test';
-import { freePort, needsRealKafka, run, startKafka, startTickfan, toolPath, waitFor } from '../support/index.js';
+import { freePort, needsRealKafka, realKafka, run, startKafka, startTickfan, toolPath, waitFor } from '../support/index.js';
 import { config, range, tick, untilRecords, untilSource } from './sources.js';
 
 const from = (kafka, topics, more = '', stream = '') => config(`kafka = ${kafka.brokers}\ntopics = ${topics}\n${more}`, stream);
@@ -83,8 +83,8 @@ test('a broker that is down at start, and restarted later, loses nothing', async
 
 test('a cursor resumes on another replica', async (t) => {
   const kafka = await startKafka(t);
-  const text = from(kafka, await kafka.topic({ partitions: 4 }), 'format = json', 'kind = log');
-  const topic = /topics = (\S+)/.exec(text)[1];
+  const topic = await kafka.topic({ partitions: 4 });
+  const text = from(kafka, topic, 'format = json', 'kind = log');
   const first = await startTickfan(t, text);
   const reader = await first.stream('/s/stream');
   await reader.next('hello');
@@ -95,6 +95,31 @@ test('a cursor resumes on another replica', async (t) => {
   const resumed = await (await startTickfan(t, text)).stream('/s/stream', { resume: reader });
   await resumed.until(() => resumed.log.length >= 60);
   assert.deepEqual([numbersOf(resumed), resumed.named('gap')], [range(60), []]);
+});
+
+test('a topic that may not be read makes the source stale', { skip: realKafka && 'needs the mock cluster' }, async (t) => {
+  const [FETCH, TOPIC_AUTHORIZATION_FAILED] = [1, 29];
+  const kafka = await startKafka(t);
+  const topic = await kafka.topic();
+  await kafka.produce(topic, price('A', 1));
+  await kafka.failRequests(FETCH, Array(10).fill(TOPIC_AUTHORIZATION_FAILED));
+  const daemon = await startTickfan(t, from(kafka, topic), { wait: 'alive' });
+  await daemon.waitForLog(/is stale: Kafka topic \S+: not authorized to read it/);
+  await daemon.ready();
+  assert.deepEqual(await daemon.snapshot('s'), { A: { last: 1 } });
+});
+
+test('a frozen broker is noticed', async (t) => {
+  const kafka = await startKafka(t);
+  const topic = await kafka.topic();
+  const proxy = await kafka.proxy();
+  const daemon = await startTickfan(t, from(proxy, topic));
+  proxy.freeze();
+  await kafka.produce(topic, price('A', 1));
+  await untilSource(daemon, 'stale');
+  proxy.restore();
+  await untilSource(daemon, 'live');
+  assert.deepEqual(await daemon.snapshot('s'), { A: { last: 1 } });
 });
 
 test('a certificate that cannot be read ends start-up', async (t) => {
@@ -163,10 +188,11 @@ test('SASL and TLS pass through kafka.*, and a wrong password is named', needsRe
     kafka.sasl.mechanism = ${mechanism}
     kafka.sasl.username = ${username}
     kafka.sasl.password = ${secret}`);
-  for (const mechanism of ['PLAIN', 'SCRAM-SHA-256']) {
-    const daemon = await startTickfan(t, secured(mechanism, password));
-    assert.deepEqual(await daemon.snapshot('s'), { A: { last: 1 } });
-  }
+  const daemon = await startTickfan(t, secured('PLAIN', password));
+  assert.deepEqual(await daemon.snapshot('s'), { A: { last: 1 } });
+  const scram = await startTickfan(t, secured('SCRAM-SHA-256', password), { wait: 'alive' });
+  const libraryIsOld = (await run('pkg-config', ['--atleast-version=2.6.1', 'rdkafka'])).code !== 0;
+  await (libraryIsOld ? scram.waitForLog(/SCRAM needs librdkafka 2\.6\.1/) : scram.ready());
   const refused = await startTickfan(t, secured('PLAIN', 'hunter2'), { wait: 'alive' });
   await untilSource(refused, 'stale', /SASL authentication error/);
   assert.doesNotMatch(refused.log, /hunter2/);

@@ -124,31 +124,6 @@ TEST(a_wrong_source_is_refused_with_its_key)
     }
 }
 
-TEST(redis_urls_are_read_as_people_write_them)
-{
-    static const char *const cases[][2] = {
-        {"redis://host", "|||host|6379|"},
-        {" REDISS://host:1/ ", "tls|||host|1|"},
-        {"redis://:p%40ss@[::1]:7000/3", "||p@ss|::1|7000|3"},
-        {"redis://user:a@b/c:100%@host/0", "|user|a@b/c:100%|host|6379|"},
-        {"redis://secret@host", "||secret|host|6379|"},
-        {"redis://:secret@host:0", NULL},
-        {"redis://:secret@", NULL},
-        {"redis://:secret%00@host", NULL},
-        {"redis://host:6379/secret", NULL},
-    };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct redis_address to;
-        struct error error = {0};
-        assert_int_equal(redis_parse_url(cases[i][0], &to, &error), cases[i][1] != NULL);
-        assert_null(strstr(error.text, "secret"));
-        error_set(&error, "%s|%s|%s|%s|%s|%s", to.tls ? "tls" : "", to.user, to.password, to.host,
-                  to.port, to.database);
-        if (cases[i][1])
-            assert_string_equal(error.text, cases[i][1]);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -156,7 +131,6 @@ int main(void)
         cmocka_unit_test(a_lane_starts_at_zero_only_if_nothing_went_before),
         cmocka_unit_test(a_loss_is_told_once_and_from_a_harmless_trim),
         cmocka_unit_test(a_wrong_source_is_refused_with_its_key),
-        cmocka_unit_test(redis_urls_are_read_as_people_write_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -53,7 +53,7 @@ size_t redis_link_unsent(const struct redis_link *link);
 /* Drops the connection: no more replies come, then `down` does, then another attempt. */
 PRINTF_LIKE(2, 3) void redis_link_fail(struct redis_link *link, const char *format, ...);
 
-/* Empty unless the reply is a string, status or error. */
+/* Empty unless the reply is a string, status or error. A string in an array may lack its NUL. */
 static inline struct slice redis_text(const redisReply *reply)
 {
     return (struct slice){reply->str, reply->len};

@@ -1,0 +1,32 @@
+/* What the two halves of the ledger share: ledger.c keeps time, and posting.c applies messages. */
+#pragma once
+
+#include "book.h"
+#include "ledger.h"
+
+struct ledger_feed {
+    struct account account;
+    struct ledger *ledger;
+    struct ledger_feed *next;
+    struct ledger_rules rules;
+    uint64_t serial;
+    uint16_t field_ids[STREAM_FIELDS_MAX]; /* by the decoder's index: the stream's id + 1, or 0 */
+};
+
+struct ledger {
+    unsigned stream;
+    int64_t ttl_ms;
+    size_t max_keys;
+    struct book book;
+    struct map field_names;
+    struct ledger_feed *feeds;
+    bool backfills;
+    uint64_t replaying; /* bit n: source n */
+    struct buf mark_name;
+    uint64_t batch_number; /* from 1 */
+};
+
+struct pending_record *ledger_pending(struct ledger *ledger, struct batch *batch,
+                                      struct entry *entry, int64_t now_us);
+/* Does one step of what `ttl` demands. Returns false if nothing is due. */
+bool ledger_expire_next(struct ledger *ledger, struct batch *batch, int64_t now_us);
