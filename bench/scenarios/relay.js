@@ -12,7 +12,8 @@ const KEYS = 1000;
 const VALUE = 'x'.repeat(64);
 const LIVE_RATE = 1000;
 const WARM_UP_S = 2;
-const LIVE_S = 3;
+const LIVE_S = 2;
+const RATE_S = 2;
 
 const nowUs = () => Number(process.hrtime.bigint() / 1000n);
 let groups = 0;
@@ -36,8 +37,8 @@ async function startRelay(bench, { brokers }, topic, lines) {
   return { relay, metric };
 }
 
-// From the first delivery until all `count` are delivered or `seconds` have passed.
-function measureRate(bench, kafka, { topic, count, lines, seconds = Infinity }) {
+// From the first delivery until all `count` are delivered or RATE_S have passed.
+function measureRate(bench, kafka, { topic, count, lines }) {
   return bench.scope(async () => {
     const { relay, metric } = await startRelay(bench, kafka, topic, lines);
     const sample = async (what, isEnough, everyMs) => {
@@ -48,7 +49,7 @@ function measureRate(bench, kafka, { topic, count, lines, seconds = Infinity }) 
       return bench.until(what, take, { everyMs });
     };
     const first = await sample('the first record', ({ delivered }) => delivered > 0, 10);
-    const isOver = ({ delivered, atUs }) => delivered >= count || atUs > first.atUs + seconds * 1e6;
+    const isOver = ({ delivered, atUs }) => delivered >= count || atUs > first.atUs + RATE_S * 1e6;
     const last = await sample('the last record', isOver, 50);
     const rate = ((last.delivered - first.delivered) * 1e6) / (last.atUs - first.atUs);
     return { rate, peakMb: relay.peakKb() / 1024 };
@@ -128,7 +129,7 @@ const toRedis = {
   },
   async run(bench) {
     const [kafka, redis] = [await startKafka(bench), await startRedis(bench)];
-    const [topic, count] = ['relay-redis', bench.count(2_000_000)];
+    const [topic, count] = ['relay-redis', bench.count(1_500_000)];
     await fill(bench, kafka, topic, count);
     const discard = await discardKafka(bench, kafka, topic, count);
     bench.record('discard', discard);
@@ -139,7 +140,7 @@ const toRedis = {
     ];
     let peak = 0;
     for (const [id, line, command] of ways) {
-      const floor = await redisBenchmark(bench, redis, Math.ceil(count / 2), command);
+      const floor = await redisBenchmark(bench, redis, Math.ceil(count / 3), command);
       const lines = `redis = ${redis.url}\n${line}`;
       const { rate, peakMb } = await measureRate(bench, kafka, { topic, count, lines });
       bench.record(`${id}Floor`, floor);
@@ -171,16 +172,18 @@ const toHttp = {
   },
   async run(bench) {
     const kafka = await startKafka(bench);
-    const [topic, count] = ['relay-http', bench.count(400_000)];
+    const [topic, count] = ['relay-http', bench.count(200_000)];
     await fill(bench, kafka, topic, count);
     const relayTo = async (url) =>
-      (await measureRate(bench, kafka, { topic, count, lines: `http = ${url}`, seconds: 2 })).rate;
+      (await measureRate(bench, kafka, { topic, count, lines: `http = ${url}` })).rate;
     const script = bench.write('post.lua', `wrk.method = "POST"\nwrk.body = "${VALUE}"\n`);
     const { address } = await startNginx(bench, { locations: 'location / { return 204; }' });
     const receivers = { node: await startReceiver(bench, {}), nginx: `http://127.0.0.1:${address}/` };
-    await wrk(bench, receivers.node, { seconds: 1, script, core: 'server' }); // warms its compiler
+    // wrk gets a core to itself, as the relay does.
+    const onServerCore = { spawn: (name, args) => bench.spawn(name, args, { core: 'server' }) };
+    await wrk(onServerCore, receivers.node, { seconds: 1, script }); // warms its compiler
     for (const [id, url] of Object.entries(receivers)) {
-      const floor = await wrk(bench, url, { seconds: 2, script, core: 'server' });
+      const floor = await wrk(onServerCore, url, { seconds: RATE_S, script });
       const rate = await relayTo(url);
       bench.record(`${id}Floor`, floor);
       bench.record(id, rate);

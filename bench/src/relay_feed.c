@@ -15,8 +15,9 @@ enum {
 
 static rd_kafka_t *open_producer(void)
 {
-    static const struct kafka_property at_once = {"linger.ms", "0"};
-    struct kafka_options options = {tool_text("kafka", NULL), &at_once, 1};
+    /* With many requests under way, records would queue at the broker instead of sharing one. */
+    static const struct kafka_property at_once[] = {{"linger.ms", "0"}, {"max.in.flight", "1"}};
+    struct kafka_options options = {tool_text("kafka", NULL), at_once, COUNT_OF(at_once)};
     struct error error;
     rd_kafka_conf_t *conf = kafka_conf_create(&options, &(struct kafka_role){0}, &error);
     rd_kafka_t *producer = conf ? kafka_create(RD_KAFKA_PRODUCER, conf, &error) : NULL;

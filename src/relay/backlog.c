@@ -86,7 +86,7 @@ static bool lane_matches(const void *item, const void *key)
 {
     const struct lane *lane = item;
     const struct lane_name *name = key;
-    return lane->partition == name->partition && slice_equal(lane->first->key, name->key);
+    return lane->partition == name->partition && slice_equal(lane->last->key, name->key);
 }
 
 static struct lane *open_lane(struct backlog *backlog, struct partition *partition, uint64_t hash)
