@@ -11,4 +11,4 @@ enum {
 struct fleet *fleet_create(uint64_t seed);
 void fleet_destroy(struct fleet *fleet);
 /* Drives the vehicle on to its next report: {"id", "lat", "lon", "heading", "speed", "status"} */
-void fleet_add_report(struct fleet *fleet, size_t vehicle, struct buf *out);
+void fleet_add_report(struct fleet *fleet, size_t index, struct buf *out);
