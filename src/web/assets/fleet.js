@@ -172,7 +172,7 @@ export class Fleet {
   #byStatus(make) {
     const made = [...this.statuses, ''].map((status) => make(colour(this.colourName(status))));
     return (/** @type {Vehicle} */ { status }) =>
-      made[this.statuses.indexOf(status)] ?? made.at(-1);
+      made[this.statuses.indexOf(status)] ?? made[made.length - 1];
   }
 
   /** @param {CanvasRenderingContext2D} context */
