@@ -163,7 +163,7 @@ static bool read_value(struct config *config, struct config_entry *entry,
         return error_at(error, entry->line,
                         "put %s in quotes, so that it is clear whether the ; or # is part of it",
                         entry->name);
-    bool keeps_quotes = entry->key->type == KEY_LIST || (traits & (MAPPING | FILE_PATH)) == MAPPING;
+    bool keeps_quotes = entry->key->type == KEY_LIST || (traits & EXPRESSION) == EXPRESSION;
     struct slice text = keeps_quotes ? line->value : unquote(line->value);
     if (line->literal)
         text = arena_copy(&config->arena, line->value);

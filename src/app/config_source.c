@@ -80,6 +80,17 @@ static bool check_owner(const struct config_section *section, const struct strea
     return true;
 }
 
+/* People quote values out of habit, and here that gives every record the same owner or key. */
+static void warn_of_constants(struct config *config, const struct config_section *section)
+{
+    const struct config_entry *owner = config_find_entry(section, "owner");
+    const struct config_entry *key = config_find_entry(section, "key");
+    if (owner && owner->value[0] == '"' && !strchr(owner->value, '{'))
+        config_warn(config, owner->line, "quoted text is one fixed owner; a path has no quotes");
+    if (key && strcasecmp(key->value, "\"symbol\"") == 0)
+        config_warn(config, key->line, "quoted text is one fixed key; a path has no quotes");
+}
+
 static bool check_idle_keys(const struct config_section *section, struct error *error)
 {
     const struct source_options *source = section->options;
@@ -106,6 +117,7 @@ bool config_check_source(struct config *config, const struct config_section *sec
         !source_check(source, stream, &key, error))
         return config_blame(section, key, error);
     stream->loads_owners |= source_loads_owners(source);
+    warn_of_constants(config, section);
     return check_idle_keys(section, error);
 }
 

@@ -30,11 +30,12 @@ enum key_trait {
     RELOADS = 1 << 0,
     SECRET = 1 << 1, /* its value may hold one */
     REPEATS = 1 << 2,
-    MAPPING = 1 << 3, /* it goes to mapping_compile as typed */
+    MAPPING = 1 << 3, /* it goes to mapping_compile */
     FILE_PATH = 1 << 4,
     ADDRESS = 1 << 5,
     STATE_ONLY = 1 << 6,
     LOG_ONLY = 1 << 7,
+    EXPRESSION = MAPPING | 1 << 8, /* quotes in it are part of the mapping's grammar */
 };
 
 struct config_key {

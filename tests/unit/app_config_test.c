@@ -77,6 +77,15 @@ TEST(values_survive_whole)
     buf_fini(&text);
 }
 
+TEST(quotes_belong_to_an_expression_and_to_nothing_else)
+{
+    struct config *config = parse(SOURCE REDIS "format = \"json\"\nkey = \"symbol\"\n");
+    assert_true(mapping_is_json(config->sources[0].mapping));
+    assert_non_null(
+        strstr(buf_text(&config->warnings), ":7: warning: quoted text is one fixed key"));
+    config_destroy(config);
+}
+
 TEST(variables_are_expanded_once)
 {
     setenv("TICKFAN_A", "a #${B}\n", 1);
@@ -226,6 +235,7 @@ int main(void)
         cmocka_unit_test(defaults_fill_what_is_left_out),
         cmocka_unit_test(files_as_people_save_them_mean_the_same),
         cmocka_unit_test(values_survive_whole),
+        cmocka_unit_test(quotes_belong_to_an_expression_and_to_nothing_else),
         cmocka_unit_test(variables_are_expanded_once),
         cmocka_unit_test(file_names_are_relative_to_the_config),
         cmocka_unit_test(each_fault_is_named_at_its_line_without_secrets),
