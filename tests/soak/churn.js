@@ -7,6 +7,7 @@ import { sleep } from '../support/index.js';
 
 const SECRET = 'a-secret-for-the-soak-of-32-bytes-or-more';
 const LIVE_KEYS = 1000;
+const MESSAGES_PER_SECOND = 1000;
 
 export function config(redis) {
   const source = (stream, lines = '') => `
@@ -49,6 +50,7 @@ export class Churn {
   frames = 0;
   #daemon;
   #redis;
+  #startedMs = performance.now();
 
   constructor(daemon, redis) {
     this.#daemon = daemon;
@@ -60,8 +62,10 @@ export class Churn {
     return Math.floor(this.messages / 20) + randomInt(LIVE_KEYS);
   }
 
+  /** Sends what is due. The rate is fixed, since the memory that is rightly held follows it. */
   publish() {
-    const records = Array.from({ length: 40 }, () => ({
+    const due = ((performance.now() - this.#startedMs) / 1000) * MESSAGES_PER_SECOND - this.messages;
+    const records = Array.from({ length: Math.floor(due) }, () => ({
       symbol: `K${this.#liveNumber()}`,
       user: `u${this.#liveNumber() >> 3}`,
       last: randomInt(1e6) / 100,
