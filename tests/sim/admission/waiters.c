@@ -29,6 +29,12 @@ struct person {
     long first_estimate_ms;
 };
 
+enum event_type {
+    ASK,
+    LEAVE,
+    FADE,
+};
+
 struct event {
     struct event *next;
     int person;
@@ -74,7 +80,7 @@ static int count_before(const struct census *census, int person)
     return count;
 }
 
-static void plan(struct world *world, int person, int type, long in_ms)
+static void plan(struct world *world, int person, enum event_type type, long in_ms)
 {
     long step = world->step + 1 + in_ms / STEP_MS;
     assert_true(step < STEPS);
