@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import http from 'node:http';
 import test from 'node:test';
 import {
-  connectRedis, decodeTick, defer, encodeTick, Endpoint, freePort, needsRealKafka, sleep,
+  closeServer, connectRedis, decodeTick, defer, encodeTick, Endpoint, freePort, needsRealKafka, sleep,
   startKafka, startNginx, startProxy, startRedis, waitFor,
 } from '../support/index.js';
 
@@ -13,7 +13,7 @@ async function startEventServer(t) {
   const responses = [];
   const server = http.createServer((_request, response) => responses.push(response) && response.flushHeaders());
   await once(server.listen(endpoint.port, '127.0.0.1'), 'listening');
-  defer(t, () => server.close().closeAllConnections());
+  defer(t, () => closeServer(server));
   const send = (data) => responses.at(-1).write(`id: 1\ndata: ${JSON.stringify({ stream: 's', data })}\n\n`);
   return Object.assign(endpoint, { send });
 }

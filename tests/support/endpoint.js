@@ -21,14 +21,15 @@ export class Endpoint {
   /** Resolves to Node's response as soon as the headers are in. An object body is sent as JSON. */
   open(path, { body, method = body === undefined ? 'GET' : 'POST', headers, token, ...rest } = {}) {
     const isJson = typeof body === 'object' && !Buffer.isBuffer(body);
-    const options = { path, method, agent: false, socketPath: this.socketPath, ca: this.ca, ...rest };
+    const server = this.socketPath ? { socketPath: this.socketPath } : this.address;
+    const options = { ...server, path, method, agent: false, ca: this.ca, ...rest };
     options.headers = {
       ...(isJson && { 'Content-Type': 'application/json' }),
       ...(token && { Authorization: `Bearer ${token}` }),
       ...headers,
     };
     return new Promise((resolve, reject) => {
-      const request = (this.ca ? https : http).request(this.url, options, (response) => {
+      const request = (this.ca ? https : http).request(options, (response) => {
         clearTimeout(timer);
         resolve(response);
       });

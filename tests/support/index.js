@@ -1,7 +1,7 @@
 // The end-to-end harness. Each start*() takes the test's context and stops what it started when
 // that test ends. docs/development.md has an example.
 export { chromiumPath, feedPath, filesUnder, needsFeeds, releaseBinary, root, toolPath } from './paths.js';
-export { defer, tempDir } from './scope.js';
+export { closeServer, defer, tempDir } from './scope.js';
 export { repeat, sleep, waitFor, waitForEqual } from './wait.js';
 export { freePort } from './ports.js';
 export { Child, mustRun, run } from './child.js';

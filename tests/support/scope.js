@@ -35,3 +35,9 @@ export function tempDir(t, files = {}) {
   }
   return dir;
 }
+
+/** Stops an HTTP server of Node's, without waiting for its clients. */
+export function closeServer(server) {
+  server.close();
+  server.closeAllConnections();
+}
