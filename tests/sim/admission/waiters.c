@@ -38,11 +38,7 @@ enum event_type {
 struct event {
     struct event *next;
     int person;
-    enum {
-        ASK,
-        LEAVE,
-        FADE
-    } type;
+    enum event_type type;
 };
 
 struct world {
