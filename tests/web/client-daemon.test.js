@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import test from 'node:test';
 import { Child, defer, root, run, startDemo, startProxy, tempDir, waitFor, waitForEqual } from '../support/index.js';
 import { TRANSPORTS, openFeed, signToken, startStreams } from './feeds.js';
+import { movableClock } from './scripted.js';
 
 const STREAMS = { prices: '', portfolio: 'access = owner', orders: 'kind = log\naccess = owner' };
 const together = { concurrency: true };
@@ -96,6 +97,22 @@ test('with a public stream', together, async (t) => {
       }),
     ]),
   );
+});
+
+test('a renewed token takes effect with no break in the status', async (t) => {
+  const daemon = await startStreams(t, { prices: 'access = token' }, { server: 'heartbeat = 60s' });
+  await daemon.send('prices', { id: 'A', last: 1 }, { id: 'B', last: 2 });
+  const granting = (symbol, life) => signToken({ sub: 'ana', tickfan: { prices: { symbols: [symbol] } } }, life);
+  const tokens = [await granting('A', '100s'), await granting('B', '1h')];
+  const feeds = ['websocket', 'sse'].map((transport) => {
+    const own = [...tokens];
+    return openFeed(t, daemon, { streams: { prices: {} }, transports: [transport], token: () => own.shift() });
+  });
+  const held = () => feeds.map((feed) => feed.held('prices'));
+  await waitForEqual(held, [{ A: { last: 1 } }, { A: { last: 1 } }]);
+  movableClock(t)(85000);
+  await waitForEqual(held, [{ B: { last: 2 } }, { B: { last: 2 } }]);
+  for (const { seen } of feeds) assert.deepEqual([seen.statuses.length, seen.errors], [1, []]);
 });
 
 test('a lost source makes the status stale until it is back', async (t) => {

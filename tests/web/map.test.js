@@ -122,6 +122,23 @@ test('the map', { concurrency: true }, async (t) => {
       await keepPicture(page, 'mbta');
     }),
 
+    t.test('finds a fleet that is too large for points, and opens its clusters', async (t) => {
+      const daemon = await startStreams(t, { fleet: 'lat = lat\nlon = lon' });
+      const place = (i) => ({ id: `V${i}`, lat: 35.6 + (i % 100) / 500, lon: 51.3 + i / 45000 });
+      await daemon.send('fleet', ...Array.from({ length: 9000 }, (_, i) => place(i)));
+      await waitFor(async () => (await daemon.snapshot('fleet', '?symbols=V8999')).V8999);
+      const page = await openPage(t, browser, `${daemon.url}/map`);
+      await waitFor(() => page.url().includes('#'));
+      await waitForEqual(() => shownCount(page, 'clusters'), 9000);
+      await keepPicture(page, 'large');
+      let tries = 0;
+      await waitFor(async () => {
+        tries += 1;
+        await page.mouse.click(600 + ((tries * 17) % 80), 350 + ((tries * 29) % 80));
+        return shownCount(page, 'in view');
+      });
+    }),
+
     t.test('glides across the 180th meridian, over tiles, and asks once for a run of pans', async (t) => {
       const tiles = await startScripted(t);
       const daemon = await startStreams(

@@ -11,6 +11,7 @@ import { Site } from './site.js';
 const DEBOUNCE_MS = 300;
 const MAX_POINTS = { apart: 8000, clustered: 500 };
 const WORLD = [-180, -90, 180, 90];
+const CELLS_ACROSS = 16;
 const FOUND_ZOOM = 15;
 /** Share of the fleet, on each side, that the first view may leave out as stray fixes. */
 const STRAYS = 0.005;
@@ -120,9 +121,14 @@ class MapPage {
     const { vehicles, clusters } = this.#fleet;
     const points = [...vehicles.values(), ...clusters.map(({ lat, lon }) => toPoint(lat, lon))];
     if (!points.length) return;
-    const maxZoom = Math.min(clusters.length ? this.#map.getZoom() + 3 : Infinity, FOUND_ZOOM);
-    this.#map.fitBounds(boundsOf(points), { animate: false, padding: [24, 24], maxZoom });
-    this.#lost = clusters.length > 0 && maxZoom < FOUND_ZOOM && this.#map.getZoom() === maxZoom;
+    const zoom = this.#map.getZoom();
+    const { x: width, y: height } = this.#map.getSize();
+    // A cluster's vehicles lie anywhere in a cell around its centre.
+    const margin = clusters.length ? Math.max(width, height) / CELLS_ACROSS : 0;
+    const bounds = boundsOf(points, margin / this.#fleet.sheet.scale);
+    this.#map.fitBounds(bounds, { animate: false, padding: [24, 24], maxZoom: FOUND_ZOOM });
+    this.#lost = clusters.length > 0 && this.#map.getZoom() >= zoom + 1;
+    this.#subscribe();
   }
 
   /** @param {L.LeafletMouseEvent} event */
@@ -190,12 +196,18 @@ class MapPage {
   }
 }
 
-/** @param {import('./sheet.js').Point[]} points */
-function boundsOf(points) {
+/**
+ * @param {import('./sheet.js').Point[]} points
+ * @param {number} margin
+ */
+function boundsOf(points, margin) {
   // Measured from one of them, so that a fleet astride the 180th meridian is seen as one.
   const [west, east] = spanOf(points.map(({ x }) => x + Math.round(points[0].x - x)));
   const [north, south] = spanOf(points.map(({ y }) => y));
-  return L.latLngBounds(toLatLng({ x: west, y: south }), toLatLng({ x: east, y: north }));
+  return L.latLngBounds(
+    toLatLng({ x: west - margin, y: south + margin }),
+    toLatLng({ x: east + margin, y: north - margin }),
+  );
 }
 
 /**

@@ -75,7 +75,7 @@ function explanation({ state, reason, sources = [], position, estimatedWaitMs = 
   }
   if (state !== 'offline' || reason === 'connecting') return '';
   if (reason === 'warming_up') return 'The server is catching up with its feed.';
-  return 'Not connected, so values may be out of date. Trying again.';
+  return 'Reconnecting. Values may be out of date.';
 }
 
 /** @param {number[]} values */
