@@ -77,6 +77,7 @@ export function nchan({ conflated, oneChannel = false }) {
     }`;
   return {
     label: `Nchan, ${oneChannel ? 'one channel' : feeding(conflated)}`,
+    isPeer: true,
     missing: () => !existsSync(NCHAN_MODULE) && "Nchan's nginx module is not installed",
     async start(bench, workload) {
       const main = `load_module ${NCHAN_MODULE};`;
@@ -97,6 +98,7 @@ export function nchan({ conflated, oneChannel = false }) {
 
 export const nodeServer = {
   label: 'Conflating Node.js server',
+  isPeer: true,
   async start(bench, workload) {
     const redis = await startRedis(bench);
     const address = await freeAddress(bench);
@@ -116,6 +118,7 @@ function centrifugoRequest(keys) {
 export function centrifugo({ conflated }) {
   return {
     label: `Centrifugo, ${feeding(conflated)}`,
+    isPeer: true,
     missing: () => !versionOf('centrifugo', 'version') && 'centrifugo is not on PATH',
     async start(bench, workload) {
       const address = await bench.port();

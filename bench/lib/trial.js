@@ -9,6 +9,8 @@ const SETTLE_MS = 500;
 const SILENCE_MS = 250;
 const BUSY_PERCENT = 90;
 
+export class ConnectError extends Error {}
+
 // `requests` are lines for bench_load. It yields to the feeder and Redis, which share its core.
 export async function connectClients(bench, address, requests, options = {}) {
   const { window = CONNECT_WINDOW, ...args } = options;
@@ -16,7 +18,7 @@ export async function connectClients(bench, address, requests, options = {}) {
   const all = { address, requests: file, transcripts: CHECKED_CLIENTS, ...args };
   const load = bench.spawnTool('load', all, { nice: 5 });
   const { lost } = await load.ask(`connect ${window}`);
-  if (lost > 0) throw new Error(`${lost} of ${requests.length} clients could not connect`);
+  if (lost > 0) throw new ConnectError(`${lost} of ${requests.length} clients could not connect`);
   return load;
 }
 
@@ -82,7 +84,10 @@ export function trial(bench, contender, options) {
     bench.progress(`${contender.label}, ${lists.length} clients`);
     await bench.sleep(100);
     const idleKb = rig.server.rssKb();
+    // A busy peer may accept only a few connections a second, which is not what is measured.
+    if (contender.isPeer) await rig.feed.ask('rate 0');
     const load = await connectClients(bench, rig.address, lists.map(rig.request));
+    if (contender.isPeer) await rig.feed.ask(`rate ${workload.rate}`);
     await bench.sleep(SETTLE_MS);
     const result = await measure(bench, rig, load, seconds);
     result.clientKb = (result.rssKb - idleKb) / lists.length;

@@ -38,16 +38,16 @@ export function meetsTarget({ samples, atLeast, atMost }) {
 function comparison(results) {
   const held = (name) => valueOf(results, `held-${name}`, 'clients');
   const absent = PEERS.filter((name) => !held(name));
+  const open = PEERS.filter((name) => results[`held-${name}`]?.figures?.clients.notes.length > 0);
+  const caveats = [
+    ...open.map((name) => `${name} may hold more`),
+    ...absent.map((name) => `without ${name}`),
+  ];
   const best = Math.max(...PEERS.map((name) => held(name) ?? 0));
   const against = (label, theirs, atLeast, notes) =>
     theirs ? [{ label, unit: '×', atLeast, samples: [held('tickfan') / theirs], notes }] : [];
   const figures = [
-    ...against(
-      'Against the best peer',
-      best,
-      2.5,
-      absent.map((name) => `without ${name}`),
-    ),
+    ...against('Against the best peer', best, 2.5, caveats),
     ...against('Against Nchan fed conflated', held('nchan-conflated'), 20, []),
   ];
   if (!held('tickfan') || figures.length === 0) return [];

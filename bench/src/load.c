@@ -2,7 +2,8 @@
  *
  *     bench_load [arguments of crowd.h]
  *
- *     connect N     open every connection, N at a time; answers when all are live or lost
+ *     connect N     open every connection, N at a time; answers when all are live or lost,
+ *                   and counts as lost those that are neither after CONNECT_PATIENCE_US
  *     drop          reset them all
  *     reading 0|1   stop or go on reading
  *     report        what arrived since the last report
@@ -18,7 +19,8 @@
 #include "tickfan/base/text.h"
 
 enum {
-    NAP_US = 400
+    NAP_US = 400,
+    CONNECT_PATIENCE_US = 15000000,
 };
 
 static void pass(struct crowd *crowd)
@@ -30,12 +32,13 @@ static void pass(struct crowd *crowd)
 static void connect_all(struct crowd *crowd, size_t window)
 {
     int64_t started_us = clock_steady_us();
-    while (crowd->live + crowd->lost < crowd->count) {
+    while (crowd->live + crowd->lost < crowd->count &&
+           clock_steady_us() - started_us < CONNECT_PATIENCE_US) {
         crowd_open(crowd, window);
         pass(crowd);
     }
     tool_answer("{\"seconds\":%.3f,\"lost\":%zu}", (double)(clock_steady_us() - started_us) / 1e6,
-                crowd->lost);
+                crowd->count - crowd->live);
 }
 
 static void settle(struct crowd *crowd, int64_t silence_us)
