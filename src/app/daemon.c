@@ -15,10 +15,11 @@ struct daemon {
     struct server *server;
 };
 
-static const struct batch *take_batch(void *context, struct moment now)
+static const struct batch *take_batch(void *context, int64_t due_us, struct moment now)
 {
     struct daemon *daemon = context;
     auth_keys_poll(daemon->keys, now);
+    ingest_set_tick_time(daemon->ingest, due_us);
     return ingest_swap(daemon->ingest);
 }
 
@@ -102,6 +103,7 @@ static bool assemble(struct daemon *daemon, struct error *error)
         .sources = config->sources,
         .source_count = config->source_count,
         .metrics = daemon->metrics,
+        .tick_ms = config->server.tick_ms,
     };
     daemon->keys = auth_keys_create(config, error);
     daemon->ingest = daemon->keys ? ingest_create(&feeds, error) : NULL;

@@ -21,6 +21,7 @@ enum {
     WATCH_EVERY_MS = 1000,
     READ_BYTES = 16 * 1024, /* a whole TLS record, so that none waits unseen inside OpenSSL */
     READS_PER_PASS = 64,
+    BULK_READS = 3,
 };
 
 enum link_state {
@@ -41,6 +42,8 @@ struct redis_link {
 
     enum link_state state;
     ev_timer timer;
+    ev_timer rest;
+    int reads; /* in the last pass */
     ev_io readable;
     ev_io writable;
     struct random random;
@@ -93,6 +96,7 @@ static void hang_up(struct redis_link *link)
 {
     ev_io_stop(link->loop, &link->readable);
     ev_io_stop(link->loop, &link->writable);
+    ev_timer_stop(link->loop, &link->rest);
     wire_close(&link->wire);
     resp_fini(&link->reader);
     buf_fini(&link->out);
@@ -237,13 +241,32 @@ static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
 {
     (void)events;
     struct redis_link *link = watcher->data;
-    for (int reads = 1; read_once(link) && reads < READS_PER_PASS;)
-        reads++;
+    for (link->reads = 1; read_once(link) && link->reads < READS_PER_PASS;)
+        link->reads++;
     /* TLS may have held a write back until these bytes came. */
     if (is_open(link) && (link->out.len || link->wire.wants_write))
         ev_io_start(loop, &link->writable);
     if (link->state == LINK_UP && link->handler->drained)
         link->handler->drained(link->context);
+}
+
+void redis_link_rest(struct redis_link *link, int64_t duration_us)
+{
+    if (link->state != LINK_UP || link->reads >= BULK_READS)
+        return;
+    ev_io_stop(link->loop, &link->readable);
+    ev_now_update(link->loop);
+    ev_timer_set(&link->rest, (double)duration_us / 1e6, 0);
+    ev_timer_start(link->loop, &link->rest);
+}
+
+static void on_rested(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    struct redis_link *link = CONTAINER_OF(timer, struct redis_link, rest);
+    if (link->state != LINK_UP)
+        return;
+    ev_io_start(loop, &link->readable);
+    on_readable(loop, &link->readable, events);
 }
 
 static void flush(struct redis_link *link)
@@ -337,6 +360,7 @@ struct redis_link *redis_link_create(struct ev_loop *loop, struct worker *worker
                                 .random = {random_seed()},
                                 .wire = {.fd = -1}};
     ev_init(&link->timer, on_timer);
+    ev_init(&link->rest, on_rested);
     ev_init(&link->readable, on_readable);
     ev_init(&link->writable, on_writable);
     link->timer.data = link->readable.data = link->writable.data = link;

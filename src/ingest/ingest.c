@@ -7,8 +7,6 @@
 enum {
     LOOKUPS_AT_ONCE = 8,
     UPKEEP_EVERY_MS = 50,
-    /* Waking for each message costs more than decoding it, and it waits for the tick anyway. */
-    GATHER_MS = 2,
 };
 
 struct ingest {
@@ -18,6 +16,7 @@ struct ingest {
     struct loads *loads;
     struct source *sources;
     size_t source_count;
+    struct ticks ticks;
     ev_timer upkeep;
     ev_async stop;
     pthread_t thread;
@@ -49,7 +48,8 @@ static bool init_sources(struct ingest *ingest, const struct ingest_options *opt
                                              .intake = ingest->intake,
                                              .loop = ingest->loop,
                                              .lookups = ingest->lookups,
-                                             .loads = ingest->loads};
+                                             .loads = ingest->loads,
+                                             .ticks = &ingest->ticks};
         struct error why = {0};
         if (!source_init(&ingest->sources[i], &why))
             return error_at(error, why.line, "source %s: %s", options->sources[i].name, why.text);
@@ -62,9 +62,9 @@ struct ingest *ingest_create(const struct ingest_options *options, struct error 
     struct ingest *ingest = mem_zalloc(1, sizeof *ingest);
     ingest->loop = ev_loop_new(EVFLAG_NOENV | EVFLAG_NOSIGMASK);
     REQUIRE(ingest->loop);
-    ev_set_io_collect_interval(ingest->loop, GATHER_MS / 1000.0);
     ingest->intake = intake_create(options, clock_now());
     ingest->lookups = worker_create(ingest->loop, LOOKUPS_AT_ONCE);
+    ingest->ticks.every_us = options->tick_ms * 1000;
     ingest->source_count = options->source_count;
     ingest->sources = mem_zalloc(options->source_count, sizeof *ingest->sources);
     ingest->loads = loads_create(ingest->loop, ingest->sources, options->source_count);
@@ -112,6 +112,11 @@ void ingest_destroy(struct ingest *ingest)
 const struct batch *ingest_swap(struct ingest *ingest)
 {
     return intake_swap(ingest->intake);
+}
+
+void ingest_set_tick_time(struct ingest *ingest, int64_t due_us)
+{
+    ingest->ticks.due_us = due_us;
 }
 
 void ingest_load_owner(struct ingest *ingest, unsigned stream, struct slice owner)

@@ -3,6 +3,11 @@
 
 #include "source.h"
 
+enum {
+    LEAD_US = 1700, /* before the tick; a timer may be a millisecond late */
+    REST_LONGEST_US = 20000,
+};
+
 struct pubsub {
     struct source *source;
     struct redis_link *link;
@@ -66,9 +71,21 @@ static void on_reply(void *context, const redisReply *reply)
         take_message(pubsub, reply);
 }
 
+/* Waking for each message costs far more than decoding it, and it must wait for the tick anyway. */
+static void rest_until_tick(struct pubsub *pubsub)
+{
+    const struct ticks *ticks = pubsub->source->ticks;
+    int64_t since_us = clock_steady_us() + LEAD_US - ticks->due_us;
+    if (ticks->every_us > 2 * LEAD_US)
+        redis_link_rest(pubsub->link,
+                        MIN(ticks->every_us - since_us % ticks->every_us, REST_LONGEST_US));
+}
+
 static void on_drained(void *context)
 {
     struct pubsub *pubsub = context;
+    if (pubsub->now.steady_us)
+        rest_until_tick(pubsub);
     pubsub->now = (struct moment){0};
 }
 

@@ -22,6 +22,12 @@ enum health {
     HEALTH_DOWN,
 };
 
+/* When the serving thread takes the batch. */
+struct ticks {
+    int64_t every_us;
+    _Atomic int64_t due_us;
+};
+
 struct source;
 
 /* What reads one kind of broker. */
@@ -38,6 +44,7 @@ struct source {
     struct ev_loop *loop;
     struct worker *lookups;
     struct loads *loads;
+    const struct ticks *ticks;
 
     const struct reader_kind *kind;
     void *reader;
@@ -58,7 +65,7 @@ extern const struct reader_kind redis_streams_reader;
 extern const struct reader_kind kafka_reader;
 extern const struct reader_kind demo_reader;
 
-/* The members up to `loads` are set already. */
+/* The members up to `ticks` are set already. */
 MUST_USE bool source_init(struct source *source, struct error *error);
 void source_fini(struct source *source);
 /* Notices silence; for a timer. */

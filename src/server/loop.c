@@ -27,7 +27,8 @@ static void advance_if_due(struct server *server, struct moment now)
     report_tick(server);
     server->tick_work_us = 0;
     admission_tick(server->admission, now);
-    hub_advance(server->hub, hooks->take_batch(hooks->context, now), now);
+    hub_advance(server->hub, hooks->take_batch(hooks->context, hub_next_tick_us(server->hub), now),
+                now);
 }
 
 /* Returns whether more is due. */

@@ -13,6 +13,7 @@ struct ingest_options {
     const struct source_options *sources; /* each has passed source_check */
     size_t source_count;
     struct metrics *metrics;
+    int64_t tick_ms; /* between swaps; 0 if they keep no pace */
 };
 
 /* Makes the metric cells and the clients. Fails only where waiting cannot help, such as for an
@@ -26,6 +27,9 @@ void ingest_destroy(struct ingest *ingest);
 /* Takes all that came since the last call. The batch of that call is handed back by this one, and
  * must not be used again. For one thread. */
 const struct batch *ingest_swap(struct ingest *ingest);
+/* The steady time at which some swap was due, so that reads can be timed to come just before one.
+ */
+void ingest_set_tick_time(struct ingest *ingest, int64_t due_us);
 /* Asks for an owner's records; NOTICE_LOADED follows them. From any thread. A repeat of a request
  * that is under way is dropped, and so is any request while too many wait: ask again. */
 void ingest_load_owner(struct ingest *ingest, unsigned stream, struct slice owner);

@@ -6,8 +6,8 @@
 
 /* All are called on the serving thread. */
 struct server_hooks {
-    /* Once a tick. The batch must last until the next call. */
-    const struct batch *(*take_batch)(void *context, struct moment now);
+    /* Once a tick, which was due at `due_us`. The batch must last until the next call. */
+    const struct batch *(*take_batch)(void *context, int64_t due_us, struct moment now);
     void (*load_owner)(void *context, unsigned stream, struct slice owner);
     /* On SIGHUP. Calls server_reconfigure and returns true, or logs why not. */
     bool (*reload)(void *context);
