@@ -10,9 +10,9 @@ enum {
 
 static void make_cells(struct hub_cells *cells, struct metrics *metrics)
 {
-    for (size_t i = 0; i < COUNT_OF(cells->clients); i++)
+    for (unsigned i = 0; i < COUNT_OF(cells->clients); i++)
         cells->clients[i] = metrics_cell(metrics, METRIC_CLIENTS, wire_transport_name(i), NULL);
-    for (size_t i = 0; i < COUNT_OF(cells->disconnects); i++)
+    for (unsigned i = 0; i < COUNT_OF(cells->disconnects); i++)
         cells->disconnects[i] =
             metrics_cell(metrics, METRIC_DISCONNECTS, wire_reason_name(i), NULL);
     cells->blocked = metrics_cell(metrics, METRIC_CLIENTS_BLOCKED, NULL, NULL);

@@ -91,7 +91,9 @@ static void feed_update(struct world *world)
     int key = pick(world, one_in(world, 8) ? KEYS : KEYS / 3);
     unsigned source = stream == PRICES && one_in(world, 3) ? STREAMS : stream;
     bool clear = one_in(world, 8);
-    int set = clear && one_in(world, 2) ? 0 : pick(world, 1 << FIELDS) | pick(world, 1 << FIELDS);
+    int set = 0;
+    for (int draws = clear && one_in(world, 2) ? 0 : 2; draws > 0; draws--)
+        set |= pick(world, 1 << FIELDS);
     int32_t *values = world->model.values[stream][owner][key];
     uint8_t *sources = world->model.sources[stream][owner][key];
     for (int field = 0; field < FIELDS; field++) {
