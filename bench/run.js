@@ -68,7 +68,7 @@ async function runAll(scenarios, options, save) {
     throw new Error(`no benchmark programs in ${buildDir}: build with -DTICKFAN_BENCH=ON`);
   }
   const stopper = new AbortController();
-  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stopper.abort());
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => stopper.abort());
   const clock = () => new Date(performance.now()).toISOString().slice(14, 19);
   const progress = (text) => console.error(`${clock()}    ${text}`);
   const machine = describeMachine();

@@ -30,8 +30,9 @@ export class Child {
   constructor(command, args, { cpu, nice = 0, stopSignal = 'SIGKILL' }) {
     this.name = basename(command);
     this.#stopSignal = stopSignal;
-    const launch = ['-c', String(cpu), 'nice', '-n', String(nice), command, ...args.map(String)];
-    this.#process = spawn('taskset', launch);
+    // The kernel ends it if the harness is killed.
+    const wrappers = `--pdeathsig ${stopSignal.slice(3)} taskset -c ${cpu} nice -n ${nice}`;
+    this.#process = spawn('setpriv', [...wrappers.split(' '), command, ...args.map(String)]);
     this.pid = this.#process.pid;
     this.#process.stdin.on('error', () => {}); // The reader of its answers reports its end.
     this.#process.stderr.on('data', (text) => (this.#stderr = (this.#stderr + text).slice(-600)));

@@ -4,7 +4,7 @@ import { searchHeld } from '../lib/search.js';
 import { ConnectError, bottleneck, isHeld, trial } from '../lib/trial.js';
 
 // A process may be limited to 20,000 descriptors, of which tickfan keeps some in reserve.
-const CLIENTS_MAX = 18900;
+const CLIENTS_MAX = 18500;
 
 async function attempt(bench, contender, clients) {
   try {
@@ -48,9 +48,9 @@ function held(name, contender, expected, target) {
 
 export default [
   held('tickfan', tickfan(), 8500),
-  held('unix', tickfan({ unix: true }), CLIENTS_MAX, 18000),
-  held('node', nodeServer, 7000),
-  held('centrifugo-conflated', centrifugo({ conflated: true }), 2200),
+  held('unix', tickfan({ unix: true }), 18000, 18000),
+  held('node', nodeServer, 5500),
+  held('centrifugo-conflated', centrifugo({ conflated: true }), 2500),
   held('centrifugo-raw', centrifugo({ conflated: false }), 200),
   held('nchan-conflated', nchan({ conflated: true }), 400),
   held('nchan-raw', nchan({ conflated: false }), 125),
