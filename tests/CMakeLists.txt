@@ -1,5 +1,10 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
+add_library(tsan_threads OBJECT EXCLUDE_FROM_ALL support/tsan_threads.c)
+if(TICKFAN_SANITIZE STREQUAL thread)
+  target_sources(tickfan_lib INTERFACE $<TARGET_OBJECTS:tsan_threads>)
+endif()
+
 function(add_cmocka_test name)
   add_executable(${name} ${ARGN})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
