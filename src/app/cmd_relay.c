@@ -1,5 +1,6 @@
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "config.h"
 #include "tickfan/server/admin.h"
@@ -7,6 +8,8 @@
 
 enum {
     WATCH_EVERY_MS = 50,
+    STOP_GRACE_S = 6, /* after the longest drain */
+    CLEAN_UP_MAX_S = 2,
 };
 
 struct relaying {
@@ -42,6 +45,31 @@ static void add_status(void *context, struct buf *out)
     buf_add_char(out, ']');
 }
 
+static volatile sig_atomic_t status_when_late;
+
+static void on_late(int number)
+{
+    (void)number;
+    _exit(status_when_late);
+}
+
+/* librdkafka's blocking calls, rd_kafka_destroy among them, have no deadline that we can rely on.
+ */
+static void exit_after(int64_t seconds, int status)
+{
+    status_when_late = status;
+    signal(SIGALRM, on_late);
+    alarm((unsigned)seconds);
+}
+
+static int64_t longest_drain_s(const struct config *config)
+{
+    int64_t longest_ms = 0;
+    for (size_t i = 0; i < config->relay_count; i++)
+        longest_ms = MAX(longest_ms, config->relays[i].drain_ms);
+    return (longest_ms + 999) / 1000;
+}
+
 static void stop(struct relaying *relaying)
 {
     if (relaying->stopping)
@@ -49,6 +77,7 @@ static void stop(struct relaying *relaying)
     relaying->stopping = true;
     log_info("stopping: finishing the work in hand");
     admin_announce_stop();
+    exit_after(longest_drain_s(relaying->config) + STOP_GRACE_S, STATUS_FAILED);
     for (size_t i = 0; i < relaying->count; i++)
         relay_stop(relaying->relays[i]);
 }
@@ -130,15 +159,18 @@ static int relay_until_stopped(const struct arguments *arguments, const struct c
     struct relaying relaying = {.config = config};
     struct error error = {0};
     config_start_logging(config);
+    int status = STATUS_FAILED;
     bool started = start(&relaying, &error);
     if (started) {
         log_info("relaying; admin on %s", admin_address(relaying.admin));
         ev_run(relaying.host.loop, 0);
+        log_info("stopped");
+        status = relaying.failed ? STATUS_FAILED : STATUS_OK;
+        exit_after(CLEAN_UP_MAX_S, status);
     }
     finish(&relaying);
-    if (!started)
-        return command_failed(arguments, "%s", error.text);
-    return relaying.failed ? STATUS_FAILED : STATUS_OK;
+    alarm(0);
+    return started ? status : command_failed(arguments, "%s", error.text);
 }
 
 static int run(const struct arguments *arguments)
