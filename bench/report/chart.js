@@ -35,7 +35,7 @@ export function heldChart(scenarios, results) {
 <text x="20" y="32" font-size="18" font-weight="600">Clients that one core keeps fresh</text>
 <text x="20" y="54" fill="#52606d">20 symbols each, 1,900 updates/s; 95% of the frames due arrive, and age p99 is at most 250 ms</text>
 ${bars.map((each, index) => bar(each, index, longest)).join('\n')}
-<text x="20" y="${height - 14}" font-size="12" fill="#52606d">Median and range of the repeats. + marks a limit of the benchmark, not of the server.</text>
+<text x="20" y="${height - 14}" font-size="12" fill="#52606d">Median and range of the repeats. All peers are on TCP. + marks a limit of the benchmark, not of the server.</text>
 </svg>
 `;
 }

@@ -63,6 +63,8 @@ static void take_line(struct reader *reader, struct slice line, int64_t now_us, 
         count_frame(reader, now_us, tally);
         if (reader->reads_ages)
             count_ages(line, now_us, tally);
+    } else if (line.ptr[0] == ':') {
+        reader->live = true; /* Nchan greets with a comment and no event. */
     } else if (slice_starts_with(line, SLICE("id: "))) {
         buf_add(&reader->pending_id, slice_skip(line, strlen("id: ")));
     } else if (slice_starts_with(line, SLICE("event:"))) {
