@@ -22,6 +22,8 @@ static bool add_candidate(struct record *record, void *context)
         candidates->scan = true;
         return false;
     }
+    __builtin_prefetch(record->placement);
+    __builtin_prefetch(record->memo);
     record->mark = candidates->mark;
     candidates->ids[candidates->count++] = record->id;
     return true;

@@ -63,6 +63,9 @@ static void account(struct table *table, const struct placement *placement, int 
         cell->lat_sum += (int64_t)sign * placement->lat;
         cell->lon_sum += (int64_t)sign * placement->lon;
         cell->arrivals += arrived;
+        if (cell->latest != placement->record)
+            cell->others_stamp = cell->signal.stamp;
+        cell->latest = placement->record;
         signal_fire(&cell->signal, table->tick, table->woken);
         if (cell->parent)
             cell->parent->child_stamps[index_in_parent(cell)] = table->tick;

@@ -122,6 +122,9 @@ static bool walk_finest(const struct cell *cell, const struct walk *walk)
 
 static bool walk_cell(const struct cell *cell, const struct walk *walk)
 {
+    if (walk->with_departures && cell->others_stamp <= walk->since &&
+        encloses(walk->area, cell->square))
+        return walk->visit(cell->latest, walk->context);
     if (cell->square.side == 1)
         return walk_finest(cell, walk);
     const struct cell *changed[4];
@@ -144,7 +147,7 @@ void region_visit(const struct region *region, uint64_t since, record_visitor *v
     bool delta = since != SINCE_NEVER;
     struct walk walk = {&region->area, delta ? since : 0, delta, visit, context};
     for (size_t i = 0; i < region->anchor_count; i++)
-        if (!walk_cell(region->anchors[i], &walk))
+        if (region->anchors[i]->signal.stamp > walk.since && !walk_cell(region->anchors[i], &walk))
             return;
 }
 

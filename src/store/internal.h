@@ -14,6 +14,10 @@ struct cell {
     /* All that a walk needs comes first, so that it need not load the children that it passes. */
     struct square square;
     uint32_t count;
+    /* What changed last below it, and when any other record last did. The pointer may dangle once
+     * the cell's stamp is behind the horizon. */
+    struct record *latest;
+    uint64_t others_stamp;
     uint64_t child_stamps[4];
     struct cell *children[4];
     struct signal signal;   /* anything below it changed */

@@ -55,7 +55,8 @@ struct presence region_presence(const struct region *region, const struct record
 
 typedef bool record_visitor(struct record *record, void *context);
 /* Visits the records that changed in the region or left a cell of it since the tick, some more than
- * once; with SINCE_NEVER, those in it. Stops if the visitor returns false. */
+ * once; with SINCE_NEVER, those in it. The tick must not be behind the
+ * horizon. Stops if the visitor returns false. */
 void region_visit(const struct region *region, uint64_t since, record_visitor *visit,
                   void *context);
 /* These count only the records that `counts` accepts, which means looking at each; or all, if it
