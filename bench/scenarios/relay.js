@@ -102,7 +102,10 @@ async function startReceiver(bench, { failures = 0, onText }) {
     response.writeHead(Math.random() < failures ? 503 : 204).end();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  bench.defer(() => server.close().closeAllConnections());
+  bench.defer(() => {
+    server.close();
+    server.closeAllConnections();
+  });
   return `http://127.0.0.1:${server.address().port}/`;
 }
 

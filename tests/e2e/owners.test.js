@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import http from 'node:http';
 import test from 'node:test';
 import WebSocket from 'ws';
-import { defer, waitFor, waitForEqual } from '../support/index.js';
+import { closeServer, defer, waitFor, waitForEqual } from '../support/index.js';
 import { as, polled, startBrokerage } from './private/brokerage.js';
 
 const quotes = (last, ...symbols) => symbols.map((symbol) => ({ symbol, last }));
@@ -200,7 +200,7 @@ async function startLoading(t) {
   const requests = [];
   const api = http.createServer((request, response) => requests.push({ url: request.url, response }));
   await once(api.listen(0, '127.0.0.1'), 'listening');
-  defer(t, () => api.close().closeAllConnections());
+  defer(t, () => closeServer(api));
   const portfolio = `load = http://127.0.0.1:${api.address().port}/users/{owner}/holdings`;
   return { ...(await startBrokerage(t, { portfolio })), requests };
 }

@@ -5,7 +5,7 @@ import http from 'node:http';
 import { join } from 'node:path';
 import test from 'node:test';
 import {
-  defer, root, startKafka, startProxy, startRedis, startTickfan, waitFor, waitForEqual,
+  closeServer, defer, root, startKafka, startProxy, startRedis, startTickfan, waitFor, waitForEqual,
 } from '../support/index.js';
 import { config, range, SECRET, tick, tokenFor, untilRecords, untilSource } from './sources.js';
 
@@ -17,7 +17,7 @@ async function startApi(t) {
     answer: (body, status = 200) => response.writeHead(status).end(typeof body === 'string' ? body : JSON.stringify(body)),
   }));
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  defer(t, () => server.close().closeAllConnections());
+  defer(t, () => closeServer(server));
   const next = () => waitFor(() => requests.shift(), 'a request to the API');
   return { url: `http://127.0.0.1:${server.address().port}`, requests, next };
 }

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import test from 'node:test';
 import EventSource from 'eventsource';
 import { UnsecuredJWT } from 'jose';
-import { defer, waitFor } from '../support/index.js';
+import { closeServer, defer, waitFor } from '../support/index.js';
 import { as, inSeconds, secret, sign, startBrokerage } from './private/brokerage.js';
 
 function makeKey(alg, kid) {
@@ -125,7 +125,7 @@ async function startIssuer(t, published) {
     if (issuer.keys) response.end(JSON.stringify({ keys: issuer.keys }));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  defer(t, () => server.close().closeAllConnections());
+  defer(t, () => closeServer(server));
   issuer.auth = `jwks = http://127.0.0.1:${server.address().port}/jwks?key=URL-SECRET`;
   return issuer;
 }

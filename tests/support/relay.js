@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import http from 'node:http';
 import { freePort } from './ports.js';
-import { defer } from './scope.js';
+import { closeServer, defer } from './scope.js';
 import { startTickfan } from './tickfan.js';
 import { waitForEqual } from './wait.js';
 
@@ -38,7 +38,7 @@ export async function startReceiver(t, answer = () => 204) {
   });
   server.on('connection', () => receiver.connections++);
   receiver.start = () => once(server.listen(port, '127.0.0.1'), 'listening');
-  receiver.stop = () => server.close().closeAllConnections();
+  receiver.stop = () => closeServer(server);
   receiver.values = () => receiver.accepted.map(({ value }) => value);
   await receiver.start();
   defer(t, receiver.stop);
