@@ -1,7 +1,7 @@
 /* A cursor is one part per stream, joined by dots. A part is a letter and a row of numbers:
  *
  *     s TAG TICK [CLUSTERS CODES]
- *     l TAG EPOCH SEQ BREAKS FLAGS ID_LENGTH ID_BYTE... (LANE MAJOR MINOR)...
+ *     l TAG EPOCH SEQ BREAKS FLAGS [BORROWED_MS] ID_LENGTH ID_BYTE... (LANE MAJOR MINOR)...
  *
  * A number takes five bits to a character, the lowest first; the sixth bit says that more follow.
  * Clients keep log cursors across releases, so a new layout needs a new letter. Nothing in a cursor
@@ -64,6 +64,8 @@ static void put_log_place(struct buf *out, const struct log_place *place)
     put(out, place->seq);
     put(out, place->breaks);
     put(out, (place->borrowed ? FLAG_BORROWED : 0U) | (place->lost ? FLAG_LOST : 0U));
+    if (place->borrowed)
+        put(out, (uint64_t)place->borrowed_ms);
     put(out, place->last_id_len);
     for (size_t i = 0; i < place->last_id_len; i++)
         put(out, (uint8_t)(place->last_id[i] - ID_BYTE_OFFSET));
@@ -131,6 +133,8 @@ bool cursor_read_log(struct slice part, struct log_place *place)
     uint64_t flags = get(&reader, FLAG_BORROWED | FLAG_LOST);
     place->borrowed = flags & FLAG_BORROWED;
     place->lost = flags & FLAG_LOST;
+    if (place->borrowed)
+        place->borrowed_ms = (int64_t)get(&reader, INT64_MAX);
     place->last_id_len = (uint8_t)get(&reader, PLACE_ID_BYTES_MAX);
     for (size_t i = 0; i < place->last_id_len; i++)
         place->last_id[i] = (char)(get(&reader, UINT8_MAX) + ID_BYTE_OFFSET);

@@ -53,7 +53,7 @@ void stream_advance(struct hub *hub, struct stream *stream)
         table_advance(stream->table, hub->tick,
                       hub->tick - MIN(hub->tick, hub_ticks(hub, TABLE_HISTORY_MS)));
     else
-        event_log_advance(stream->log, hub->tick, hub->now.steady_us);
+        event_log_advance(stream->log, hub->tick, hub->now);
 }
 
 void stream_notify(struct hub *hub, struct stream *stream, const struct notice *notice)

@@ -59,10 +59,12 @@ static void keep_within_memory(struct event_log *log)
     }
 }
 
-void event_log_advance(struct event_log *log, uint64_t tick, int64_t now_us)
+void event_log_advance(struct event_log *log, uint64_t tick, struct moment now)
 {
+    int64_t now_us = now.steady_us;
     log->tick = tick;
     log->now_us = now_us;
+    log->unix_ms = now.unix_ms;
     size_t budget = EXPIRE_PER_TICK;
     for (; budget && log->event_count && oldest_event(log)->expires_us <= now_us; budget--)
         journal_drop_oldest(oldest_event(log)->journal);

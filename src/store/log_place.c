@@ -77,7 +77,8 @@ static void start_over(struct log_place *place, const struct journal *journal)
 void log_place_adopt(struct log_place *place, const struct journal *journal)
 {
     const struct event_log *log = journal->log;
-    place->borrowed_us = log->now_us;
+    if (!place->borrowed || place->borrowed_ms > log->unix_ms)
+        place->borrowed_ms = log->unix_ms;
     if (place->epoch == journal->epoch && place->seq >= 1 && place->seq <= journal->next_seq &&
         place->breaks <= log->breaks)
         return;
@@ -96,11 +97,21 @@ bool log_place_has_news(const struct log_place *place, const struct journal *jou
            place->borrowed;
 }
 
+static bool is_ahead(struct log_place *place, const struct event_log *log)
+{
+    bool ahead = false;
+    for (size_t i = 0; i < log->lane_count; i++)
+        ahead |= lane_before(log->lanes[i].head, *mark_at(place, log, i));
+    /* The other marks are of lanes that this process has not met yet. */
+    return ahead || place->mark_count > log->lane_count;
+}
+
 static void check_borrowed(struct log_place *place, const struct journal *journal)
 {
     const struct event_log *log = journal->log;
-    if (MAX(place->borrowed_us, log->live_since_us) <
-        log->now_us - PLACE_BORROW_MS * INT64_C(1000)) {
+    if (place->borrowed_ms < log->unix_ms - PLACE_BORROW_MS &&
+        log->live_since_us < log->now_us - PLACE_BORROW_MS * INT64_C(1000) &&
+        is_ahead(place, log)) {
         start_over(place, journal);
         return;
     }
@@ -167,14 +178,9 @@ void log_place_settle(struct log_place *place, const struct journal *journal)
     const struct event_log *log = journal->log;
     if (place->seq < journal->next_seq || place->breaks < log->breaks || place->lost)
         return;
-    bool ahead = false;
+    place->borrowed = place->borrowed && is_ahead(place, log);
     for (size_t i = 0; i < log->lane_count; i++) {
         struct lane_position *mark = mark_at(place, log, i);
-        if (place->borrowed && lane_before(log->lanes[i].head, *mark))
-            ahead = true;
-        else
-            *mark = log->lanes[i].head;
+        *mark = place->borrowed ? lane_later(*mark, log->lanes[i].head) : log->lanes[i].head;
     }
-    /* The other marks are of lanes that this process has not met yet. */
-    place->borrowed &= ahead || place->mark_count > log->lane_count;
 }

@@ -2,6 +2,7 @@
  * Readers hold a place (log_place.h) and nothing else, so they cost the log no memory. */
 #pragma once
 
+#include "tickfan/base/clock.h"
 #include "tickfan/store/batch.h"
 #include "tickfan/store/signal.h"
 
@@ -83,6 +84,7 @@ struct event_log {
     struct list *woken;
     uint64_t tick;
     int64_t now_us;
+    int64_t unix_ms;
     int64_t live_since_us; /* INT64_MAX while a source is not live; set by the log's owner */
     bool unpositioned;     /* some events have no place that another process would know */
     uint32_t breaks;
@@ -120,7 +122,7 @@ struct event_log *event_log_create(const struct stream_options *options, uint64_
                                    struct list *woken);
 void event_log_destroy(struct event_log *log);
 /* Starts a tick and drops what has expired. */
-void event_log_advance(struct event_log *log, uint64_t tick, int64_t now_us);
+void event_log_advance(struct event_log *log, uint64_t tick, struct moment now);
 /* Takes an event, or news of a lane or a break. Returns false for a duplicate event. */
 bool event_log_apply(struct event_log *log, const struct notice *notice);
 

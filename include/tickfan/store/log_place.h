@@ -19,8 +19,8 @@ struct log_place {
     uint64_t seq; /* of the next event */
     uint32_t breaks;
     bool borrowed;
-    bool lost; /* a gap of unknown size is due */
-    int64_t borrowed_us;
+    bool lost;           /* a gap of unknown size is due */
+    int64_t borrowed_ms; /* Unix time, so that it holds from poll to poll and between replicas */
     struct lane_mark *marks; /* the reader has had all that lies before each */
     size_t mark_count;
     uint8_t last_id_len;
