@@ -1,7 +1,7 @@
 /* Pacing: when a subscription gets its next frame, and when it is parked instead. */
 #include "client.h"
 
-bool flush_one(struct hub *hub, struct subscription *subscription)
+static bool add_frame(struct hub *hub, struct subscription *subscription)
 {
     struct client *client = subscription->client;
     bool fresh = subscription->live && !subscription->skipped && !client->backlog;
@@ -24,9 +24,12 @@ bool flush_one(struct hub *hub, struct subscription *subscription)
     return true;
 }
 
-static uint64_t interval_ticks(const struct hub *hub, const struct subscription *subscription)
+bool flush_one(struct hub *hub, struct subscription *subscription)
 {
-    return hub_ticks(hub, MAX(subscription->interval_ms, hub->options.pacing.interval_ms));
+    if (add_frame(hub, subscription))
+        return true;
+    /* Events follow their `gap` at once: by the next tick a full log has dropped more of them. */
+    return subscription->log && subscription->unfinished && add_frame(hub, subscription);
 }
 
 static bool is_due(const struct hub *hub, const struct subscription *subscription)
@@ -66,7 +69,7 @@ static uint32_t add_frames(struct hub *hub, struct client *client)
             selection_arm(subscription->selection);
             list_append(&subscription->selection->parked, &subscription->parked);
         } else {
-            uint64_t interval = interval_ticks(hub, subscription);
+            uint64_t interval = subscription_interval(subscription, hub);
             subscription->due = hub->tick + interval;
             pause = continuing ? pause : MIN(pause, interval);
         }
@@ -75,7 +78,7 @@ static uint32_t add_frames(struct hub *hub, struct client *client)
         return frames;
     /* A slow stream must not hold up a quicker one that is parked just now. */
     for (size_t i = 0; client->subscription_count > 1 && i < client->subscription_count; i++)
-        pause = MIN(pause, interval_ticks(hub, &client->subscriptions[i]));
+        pause = MIN(pause, subscription_interval(&client->subscriptions[i], hub));
     client->flush_tick = wheel_book(&hub->wheel, hub->tick + pause);
     return frames;
 }
@@ -87,7 +90,7 @@ static void skip_frames(struct hub *hub, struct client *client)
         struct subscription *subscription = &client->subscriptions[i];
         if (!is_due(hub, subscription))
             continue;
-        uint64_t interval = interval_ticks(hub, subscription);
+        uint64_t interval = subscription_interval(subscription, hub);
         if (selection_last_change(subscription->selection) + interval > subscription->due) {
             subscription->skipped++;
             metric_add(hub->cells.frames_dropped, 1);

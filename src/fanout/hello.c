@@ -120,6 +120,15 @@ static void add_hello(struct hub *hub, struct client *client, const struct view 
     wire_add_event(hub, client, "hello", buf_slice(text));
 }
 
+static struct subscription *find_same_stream(const struct subscription *subscription,
+                                             struct subscription *others, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (others[i].selection->stream == subscription->selection->stream)
+            return &others[i];
+    return NULL;
+}
+
 void hello_subscribe(struct hub *hub, struct client *client, const struct view *view,
                      struct slice cursor)
 {
@@ -135,8 +144,11 @@ void hello_subscribe(struct hub *hub, struct client *client, const struct view *
     for (size_t i = 0; i < view->part_count; i++) {
         struct subscription *subscription = &client->subscriptions[i];
         bool carries_on = subscription_init(subscription, hub, client, &view->parts[i], cursor);
-        for (size_t j = 0; j < earlier_count; j++)
-            carries_on |= subscription_succeed(subscription, hub, &earlier[j]);
+        struct subscription *same = find_same_stream(subscription, earlier, earlier_count);
+        if (same)
+            carries_on |= subscription_succeed(subscription, hub, same);
+        if (earlier)
+            subscription_keep_pace(subscription, hub, &view->parts[i].permit, same);
         resumed |= (uint32_t)carries_on << i;
     }
     client_unsubscribe(hub, earlier, earlier_count);

@@ -35,8 +35,9 @@ static bool start_log(struct subscription *subscription, const struct view_part 
 {
     const struct journal *journal = subscription->selection->journal;
     subscription->log = mem_zalloc(1, sizeof *subscription->log);
-    if (cursor.len == 0 && part->consumer.len)
-        cursor = journal_ack(journal, part->consumer);
+    struct slice acked = part->consumer.len ? journal_ack(journal, part->consumer) : SLICE("");
+    if (acked.len && cursor_find_part(cursor, subscription->selection->tag).len == 0)
+        cursor = acked;
     if (cursor.len)
         return resume_log(subscription, cursor);
     if (part->consumer.len)
@@ -72,7 +73,8 @@ bool subscription_succeed(struct subscription *subscription, struct hub *hub,
         earlier->log = unused;
         subscription->place = earlier->place;
         subscription->skipped = earlier->skipped;
-        subscription->due = MAX(hub->tick, earlier->due);
+        subscription->due =
+            MIN(MAX(hub->tick, earlier->due), hub->tick + subscription_interval(subscription, hub));
         return before->journal || state_is_current(subscription);
     }
     if (before->is->shape.id != after->is->shape.id || earlier->place.clusters ||
@@ -83,8 +85,17 @@ bool subscription_succeed(struct subscription *subscription, struct hub *hub,
     subscription->progress = mem_alloc(sizeof *subscription->progress);
     *subscription->progress = (struct progress){
         .since = earlier->place.tick, .target.codes = earlier->place.codes, .previous = before};
-    subscription->unfinished = true;
     return true;
+}
+
+void subscription_keep_pace(struct subscription *subscription, const struct hub *hub,
+                            const struct permit *permit, const struct subscription *earlier)
+{
+    if (!permit->interval_ms)
+        return;
+    /* A stream that is new to the view may have left it a moment ago. */
+    uint64_t due = hub->tick + hub_ticks(hub, permit->interval_ms);
+    subscription->due = MAX(subscription->due, earlier ? MIN(due, earlier->due) : due);
 }
 
 void subscription_fini(struct subscription *subscription, struct hub *hub)

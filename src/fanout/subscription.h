@@ -51,9 +51,19 @@ bool subscription_init(struct subscription *subscription, struct hub *hub, struc
 /* Carries on from what the reader holds of an earlier view of the stream, if it can. */
 bool subscription_succeed(struct subscription *subscription, struct hub *hub,
                           struct subscription *earlier);
+/* After a change of view, keeps a granted pace. `earlier` read the same stream, or is NULL. */
+void subscription_keep_pace(struct subscription *subscription, const struct hub *hub,
+                            const struct permit *permit, const struct subscription *earlier);
 void subscription_fini(struct subscription *subscription, struct hub *hub);
 /* Takes a subscription to a state stream back to where the cursor stands. */
 void subscription_rewind(struct subscription *subscription, struct hub *hub, struct slice cursor);
+
+/* In ticks. */
+static inline uint64_t subscription_interval(const struct subscription *subscription,
+                                             const struct hub *hub)
+{
+    return hub_ticks(hub, MAX(subscription->interval_ms, hub->options.pacing.interval_ms));
+}
 
 static inline bool subscription_is_parked(const struct subscription *subscription)
 {

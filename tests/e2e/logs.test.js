@@ -44,6 +44,8 @@ test('a private log', async (t) => {
     assert.equal(await ack(reader.lastId), 401);
     await ack(reader.lastId, await as('bob'));
     assert.deepEqual(await held('dora', 'consumer=phone'), [3]);
+    const { cursor } = (await daemon.get('/prices/poll')).json;
+    assert.deepEqual(await held('dora', `consumer=phone&cursor=${cursor}`), [3], 'a cursor that says nothing of the log');
     assert.deepEqual(await held('dora', 'consumer=tablet'), [1, 2, 3]);
     assert.equal((await held('bob', 'consumer=phone'))[0], 1);
     assert.equal(await ack(reader.lastId, dora), 204);

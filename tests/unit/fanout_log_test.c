@@ -137,6 +137,58 @@ TEST(a_replica_that_never_catches_up_does_not_swallow_events_for_ever)
     peer_expect(&peer, "\"id\":\"e0\"");
 }
 
+TEST(reconnecting_does_not_prolong_the_wait_for_a_replica_that_is_behind)
+{
+    start_lane(&rigs[0], 1, 1000);
+    move(NULL, rigs, "ann");
+    start_lane(&rigs[0], 1, 0); /* the topic is made anew */
+    start_lane(&rigs[1], 1, 0);
+    for (int turn = 0; turn <= 7; turn++) {
+        assert_false(peer_got(&peer, "gap"));
+        move(&rigs[turn % 2], &rigs[(turn + 1) % 2], "ann");
+        rig_run(&rigs[0], 800);
+        rig_run(&rigs[1], 800);
+    }
+    peer_expect(&peer, "event: gap");
+}
+
+TEST(a_reader_that_is_slow_on_another_replica_is_not_started_over)
+{
+    start_lane(&rigs[0], 1, 0);
+    start_lane(&rigs[1], 1, 0);
+    move(NULL, rigs, "ann");
+    fill(rigs, "ann", 1, 0);
+    rig_run(rigs, 10);
+    const char *cursor = peer_last_id(&peer);
+    rig_close(rigs, &peer);
+    assert_true(
+        rig_open(&rigs[1], &peer, TRANSPORT_SSE, "streams=orders&interval=60s", "ann", cursor));
+    fill(&rigs[1], "ann", 1, 0);
+    fill(&rigs[1], "ann", 1, 1);
+    for (int second = 0; second < 2; second++) {
+        rigs[1].now.steady_us += 31 * 1000 * 1000;
+        rigs[1].now.unix_ms += 31 * 1000;
+        rig_run(&rigs[1], 1);
+    }
+    assert_false(peer_got(&peer, "gap"));
+    peer_expect(&peer, "\"events\":[{\"seq\":2,\"id\":\"e1\"");
+}
+
+TEST(on_a_busy_log_the_event_that_a_gap_names_next_does_come)
+{
+    move(NULL, rigs, "ann");
+    const char *cursor = peer_last_id(&peer);
+    rig_close(rigs, &peer);
+    for (uint64_t i = 0; i < 130; i++)
+        fill(rigs, "ann", 0, i);
+    rig_run(rigs, 1);
+    assert_true(rig_open(rigs, &peer, TRANSPORT_SSE, "streams=orders", "ann", cursor));
+    fill(rigs, "ann", 0, 130);
+    rig_run(rigs, 20);
+    assert_true(peer_got(&peer, "\"missed\":30,\"after\":null,\"before\":\"e30\"}"));
+    peer_expect(&peer, "\"events\":[{\"seq\":31,\"id\":\"e30\"");
+}
+
 TEST(past_the_lane_limit_another_replica_says_gap)
 {
     for (uint32_t lane = 1; lane <= LOG_LANES_MAX; lane++) {
@@ -190,6 +242,9 @@ int main(void)
         CASE(an_empty_log_resumes_without_a_gap_only_where_that_is_known),
         CASE(a_replica_that_started_reading_later_says_gap),
         CASE(a_replica_that_never_catches_up_does_not_swallow_events_for_ever),
+        CASE(reconnecting_does_not_prolong_the_wait_for_a_replica_that_is_behind),
+        CASE(a_reader_that_is_slow_on_another_replica_is_not_started_over),
+        CASE(on_a_busy_log_the_event_that_a_gap_names_next_does_come),
         CASE(past_the_lane_limit_another_replica_says_gap),
         CASE(the_cursor_of_another_owner_shows_nothing_of_theirs),
         CASE(a_stored_cursor_still_resumes),

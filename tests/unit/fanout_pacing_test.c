@@ -47,6 +47,57 @@ TEST(a_slower_pace_is_kept)
     assert_int_equal(peer.writes, 1 + 3);
 }
 
+/* A WebSocket's framing may hold a zero byte. */
+static bool websocket_got(const char *text)
+{
+    return memmem(peer.got.ptr, peer.got.len, text, strlen(text)) != NULL;
+}
+
+TEST(no_change_of_view_gets_round_a_granted_pace)
+{
+    static const char *const views[] = {"symbols=AAPL,B", "symbols=AAPL", "fields=last",
+                                        "streams=orders"};
+    rig.grant = (struct grant){SLICE("prices"), .interval_ms = 1000};
+    rig_set(&rig, PRICES, "", "AAPL", 1);
+    rig_run(&rig, 1);
+    assert_true(rig_open(&rig, &peer, TRANSPORT_WEBSOCKET, "symbols=AAPL", "ann", NULL));
+    assert_true(websocket_got("\"last\":1"));
+    rig_set(&rig, PRICES, "", "AAPL", 2);
+    for (size_t i = 0; i <= COUNT_OF(views); i++) {
+        rig_run(&rig, 1);
+        rig_change(&rig, &peer, views[i % COUNT_OF(views)], "ann");
+    }
+    rig_run(&rig, 90);
+    assert_false(websocket_got("\"last\":2"));
+    rig_run(&rig, 11);
+    assert_true(websocket_got("\"last\":2"));
+}
+
+TEST(a_change_of_view_under_a_granted_pace_comes_with_the_next_frame)
+{
+    rig.grant = (struct grant){SLICE("prices"), .interval_ms = 1000};
+    rig_set(&rig, PRICES, "", "B", 7);
+    rig_set(&rig, PRICES, "", "AAPL", 1);
+    rig_run(&rig, 1);
+    assert_true(rig_open(&rig, &peer, TRANSPORT_WEBSOCKET, "symbols=AAPL", "ann", NULL));
+    rig_run(&rig, 50);
+    peer.got.len = 0;
+    rig_change(&rig, &peer, "symbols=B", "ann");
+    rig_run(&rig, 49);
+    assert_false(websocket_got("message"));
+    rig_run(&rig, 1);
+    assert_true(websocket_got("\"data\":{\"AAPL\":null,\"B\":{\"last\":7}}"));
+}
+
+TEST(a_change_to_a_quicker_pace_does_not_wait_out_the_slower)
+{
+    assert_true(rig_open(&rig, &peer, TRANSPORT_WEBSOCKET, "interval=60s", NULL, NULL));
+    rig_change(&rig, &peer, "", NULL);
+    rig_set(&rig, PRICES, "", "AAPL", 2);
+    rig_run(&rig, 10);
+    assert_true(websocket_got("\"last\":2"));
+}
+
 TEST(a_quiet_view_is_woken_for_the_next_tick)
 {
     open_stream("symbols=MSFT&prefix=GOO");
@@ -214,6 +265,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(several_busy_streams_leave_in_one_write_per_interval),
         CASE(a_slower_pace_is_kept),
+        CASE(no_change_of_view_gets_round_a_granted_pace),
+        CASE(a_change_of_view_under_a_granted_pace_comes_with_the_next_frame),
+        CASE(a_change_to_a_quicker_pace_does_not_wait_out_the_slower),
         CASE(a_quiet_view_is_woken_for_the_next_tick),
         CASE(an_unchanged_value_or_another_field_sends_nothing),
         CASE(clients_that_came_together_spread_over_the_ticks),

@@ -22,6 +22,7 @@ struct rig {
     struct moment now;
     size_t loads;
     struct refusal refusal;
+    struct grant grant; /* in every user's token, once it names a stream */
 };
 
 struct peer {
@@ -107,20 +108,38 @@ static inline void rig_set(struct rig *rig, unsigned stream, const char *owner, 
               stream, 0, &(struct value){VALUE_INT, .integer = last});
 }
 
+static inline const struct view *rig_view(struct rig *rig, struct arena *arena,
+                                          enum transport transport, const char *query,
+                                          const char *user)
+{
+    struct slice owner = slice_of(user);
+    struct identity identity = {
+        owner, .grants = &rig->grant, .grant_count = rig->grant.stream.len > 0,
+        .claims = &(struct claim){SLICE("sub"), &owner, 1}, .claim_count = 1};
+    struct params params = {.arena = arena};
+    if (!params_add_query(&params, slice_of(query), &rig->refusal))
+        return NULL;
+    return hub_parse_view(rig->hub, params_get(&params, "streams").len ? -1 : PRICES, transport,
+                          &params, user ? &identity : NULL, &rig->refusal);
+}
+
+static inline void rig_change(struct rig *rig, struct peer *peer, const char *query,
+                              const char *user)
+{
+    struct arena arena = {0};
+    const struct view *view = rig_view(rig, &arena, TRANSPORT_WEBSOCKET, query, user);
+    assert_non_null(view);
+    hub_change_view(rig->hub, peer->client, view, rig->now);
+    arena_fini(&arena);
+}
+
 /* As `user`, who may be NULL. Returns false, with the rig's `refusal`, if the hub refuses. */
 static inline bool rig_open(struct rig *rig, struct peer *peer, enum transport transport,
                             const char *query, const char *user, const char *cursor)
 {
-    struct slice owner = slice_of(user);
-    struct identity identity = {owner, .claims = &(struct claim){SLICE("sub"), &owner, 1},
-                                .claim_count = 1};
     struct arena arena = {0};
-    struct params params = {.arena = &arena};
-    const struct view *view = NULL;
+    const struct view *view = rig_view(rig, &arena, transport, query, user);
     *peer = (struct peer){0};
-    if (params_add_query(&params, slice_of(query), &rig->refusal))
-        view = hub_parse_view(rig->hub, params_get(&params, "streams").len ? -1 : PRICES, transport,
-                              &params, user ? &identity : NULL, &rig->refusal);
     if (view)
         hub_open(rig->hub, view,
                  &(struct hub_opening){peer, SLICE(""), slice_of(cursor), .handle = &peer->client},

@@ -6,6 +6,7 @@ void reader_init(struct world *world, struct reader *reader)
     reader->owner = pick(world, OWNERS);
     reader->roams = one_in(world, 2);
     reader->grant = one_in(world, 3) ? (uint32_t)random_next(&world->random) : UINT32_MAX;
+    reader->granted_ms = one_in(world, 3) ? pick(world, 400) : 0;
     reader->streams = one_in(world, 2) ? 1U << pick(world, READ_STREAMS)
                                        : 1U + (unsigned)pick(world, (1 << READ_STREAMS) - 1);
     for (int stream = 0; stream < STATE_STREAMS; stream++) {

@@ -79,8 +79,8 @@ const struct view *request_view(struct world *world, const struct reader *reader
     struct buf query = {0};
     for (int stream = 0; stream < READ_STREAMS; stream++) {
         const char *name = world->streams[stream].name;
-        grants[stream] =
-            (struct grant){slice_of(name), reader->grant != UINT32_MAX, granted, granted_count};
+        grants[stream] = (struct grant){slice_of(name), reader->grant != UINT32_MAX, granted,
+                                        granted_count, .interval_ms = reader->granted_ms};
         if (!(reader->streams >> stream & 1))
             continue;
         buf_printf(&query, "&streams=%s", name);

@@ -92,6 +92,7 @@ struct held_log {
 struct reader {
     int owner;
     uint32_t grant; /* the keys that its token allows in every stream */
+    int granted_ms;
     uint32_t streams;
     enum transport transport;
     int replica;
