@@ -4,23 +4,23 @@
 
 #include "tickfan/store/value.h"
 
-void field_set_add(struct field_set *set, unsigned id)
+void field_bits_add(struct field_bits *set, unsigned id)
 {
     if (id >= 64 && !set->rest)
         set->rest = mem_zalloc(STREAM_FIELDS_MAX / 64, sizeof *set->rest);
     *(id < 64 ? &set->first : &set->rest[id / 64]) |= UINT64_C(1) << id % 64;
 }
 
-bool field_set_has(const struct field_set *set, unsigned id)
+bool field_bits_has(const struct field_bits *set, unsigned id)
 {
     uint64_t word = id < 64 ? set->first : set->rest ? set->rest[id / 64] : 0;
     return word >> id % 64 & 1;
 }
 
-void field_set_clear(struct field_set *set)
+void field_bits_clear(struct field_bits *set)
 {
     free(set->rest);
-    *set = (struct field_set){0};
+    *set = (struct field_bits){0};
 }
 
 void group_leave(struct map *groups, struct membership *member)
@@ -84,6 +84,19 @@ void claim_revive(struct claim *claim)
     claim->account->book->alive_entries += claim->entry->alive_claims++ == 0;
 }
 
+void claim_drop_stamps(struct claim *claim)
+{
+    free(claim->stamps);
+    claim->stamps = NULL;
+}
+
+static void release(struct claim *claim)
+{
+    field_bits_clear(&claim->settled);
+    claim_drop_stamps(claim);
+    free(claim);
+}
+
 static void free_claim(struct claim *claim)
 {
     struct entry *entry = claim->entry;
@@ -93,8 +106,7 @@ static void free_claim(struct claim *claim)
     *link = claim->next;
     if (!entry->claims)
         named_delete(&claim->account->book->entries, &entry->named);
-    field_set_clear(&claim->settled);
-    free(claim);
+    release(claim);
 }
 
 static void retire(struct claim *claim)
@@ -128,7 +140,7 @@ bool account_forget_ghosts(struct account *account, int64_t now_ms, size_t limit
     for (; account->ghost_count; limit--) {
         struct claim *oldest = CONTAINER_OF(account->ghosts.next, struct claim, scope.link);
         if (account->ghost_count <= GHOSTS_MAX &&
-            now_ms - oldest->withdrawn_ms <= account->ghost_ms)
+            (account->stamped || now_ms - oldest->withdrawn_ms <= account->ghost_ms))
             return false;
         if (limit == 0)
             return true;
@@ -139,9 +151,23 @@ bool account_forget_ghosts(struct account *account, int64_t now_ms, size_t limit
     return false;
 }
 
+void account_set_catching_up(struct account *account, bool catching_up)
+{
+    account->catching_up = catching_up;
+    if (catching_up || !account->stamped)
+        return;
+    account->stamped = false;
+    size_t position = 0;
+    for (struct entry *entry; (entry = map_next(&account->book->entries, &position));) {
+        struct claim *claim = claim_find(account, entry);
+        if (claim)
+            claim_drop_stamps(claim);
+    }
+}
+
 void account_init(struct account *account, struct book *book, unsigned source)
 {
-    *account = (struct account){.book = book, .source = source, .epoch = 1};
+    *account = (struct account){.book = book, .source = source, .epoch = 1, .catching_up = true};
     list_init(&account->ghosts);
 }
 
@@ -157,8 +183,7 @@ void book_fini(struct book *book)
     for (struct entry *entry; (entry = map_next(&book->entries, &position));) {
         for (struct claim *claim = entry->claims, *next; claim; claim = next) {
             next = claim->next;
-            field_set_clear(&claim->settled);
-            free(claim);
+            release(claim);
         }
     }
     named_delete_all(&book->entries);

@@ -6,6 +6,7 @@
 
 #include "deadlines.h"
 #include "named.h"
+#include "stamps.h"
 #include "tickfan/base/list.h"
 
 enum {
@@ -25,7 +26,7 @@ struct membership {
 };
 
 /* All zeros is empty. Few streams have more than 64 fields. */
-struct field_set {
+struct field_bits {
     uint64_t first;
     uint64_t *rest;
 };
@@ -40,8 +41,9 @@ struct claim {
     struct membership message_key;
     uint64_t serial; /* of the last message that named it */
     int64_t withdrawn_ms;
+    struct stamps *stamps; /* only while the account is catching up */
     /* What live messages have settled, which holds while `epoch` is the account's. */
-    struct field_set settled;
+    struct field_bits settled;
     uint32_t epoch;
     bool settled_whole;
     bool has_order;
@@ -64,6 +66,8 @@ struct account {
     unsigned source;
     uint32_t epoch; /* from 1; rises when live messages may have been missed */
     int64_t ghost_ms;
+    bool catching_up;
+    bool stamped; /* a claim has been stamped in this catching up, so ghosts stay to its end */
     struct map scopes;
     struct map message_keys;
     struct list ghosts; /* oldest first */
@@ -82,6 +86,7 @@ void account_init(struct account *account, struct book *book, unsigned source);
 void account_fini(struct account *account);
 /* Forgets up to `limit` ghosts whose time is over. Returns whether more are. */
 bool account_forget_ghosts(struct account *account, int64_t now_ms, size_t limit);
+void account_set_catching_up(struct account *account, bool catching_up);
 
 /* `entry` may be NULL. */
 struct claim *claim_find(const struct account *account, const struct entry *entry);
@@ -90,11 +95,12 @@ struct claim *claim_open(struct account *account, struct entry *entry, struct na
 void claim_revive(struct claim *claim);
 /* Frees the claim, and its entry with the last one, unless `leave_ghost`. */
 void claim_withdraw(struct claim *claim, bool leave_ghost, int64_t now_ms);
+void claim_drop_stamps(struct claim *claim);
 
 /* Moves the member to the end of the named group. */
 void group_join(struct map *groups, struct name name, struct membership *member);
 void group_leave(struct map *groups, struct membership *member);
 
-void field_set_add(struct field_set *set, unsigned id);
-bool field_set_has(const struct field_set *set, unsigned id);
-void field_set_clear(struct field_set *set);
+void field_bits_add(struct field_bits *set, unsigned id);
+bool field_bits_has(const struct field_bits *set, unsigned id);
+void field_bits_clear(struct field_bits *set);

@@ -141,6 +141,8 @@ bool intake_message(struct intake *intake, unsigned source, const struct message
     metric_set(inlet->last_message, (double)now.unix_ms / 1000);
     if (!inlet->feed && drops(intake, source, message))
         return true;
+    if (message->is_tombstone && message->content.key.len == 0)
+        losses_add(&inlet->losses, message, LOSS_NO_VALUE, 1);
     const struct decoded *decoded = NULL;
     if (message->origin == ORIGIN_LOAD && message->content.payload.len == 0)
         decoded = &nothing;
@@ -193,7 +195,7 @@ void intake_set_status(struct intake *intake, unsigned source, const struct sour
     struct inlet *inlet = &intake->inlets[source];
     struct source_status *shown = &intake->statuses[source];
     if (inlet->feed)
-        ledger_set_replaying(inlet->feed, status->state == SOURCE_WARMING);
+        ledger_set_state(inlet->feed, status->state);
     /* What a replay left expired must be gone before anybody is served. */
     if (inlet->feed && shown->state == SOURCE_WARMING)
         while (expire_stream(intake, intake->ledgers[inlet->stream], now))

@@ -60,10 +60,12 @@ void ledger_break(struct ledger_feed *feed)
     feed->account.epoch++;
 }
 
-void ledger_set_replaying(struct ledger_feed *feed, bool replaying)
+void ledger_set_state(struct ledger_feed *feed, enum source_state state)
 {
+    bool replaying = state == SOURCE_WARMING;
     uint64_t bit = UINT64_C(1) << feed->rules.source;
     feed->ledger->replaying = (feed->ledger->replaying & ~bit) | (replaying ? bit : 0);
+    account_set_catching_up(&feed->account, state != SOURCE_LIVE);
 }
 
 struct ledger_feed *ledger_add_feed(struct ledger *ledger, const struct ledger_rules *rules)

@@ -1,4 +1,4 @@
-/* What the two halves of the ledger share: ledger.c keeps time, and posting.c applies messages. */
+/* What the parts of the ledger share: ledger.c keeps time, and posting.c applies messages. */
 #pragma once
 
 #include "book.h"

@@ -13,6 +13,7 @@
     X(WRONG_OWNER, "wrong_owner", "a record belongs to another owner than was asked for")          \
     X(QUEUE_FULL, "queue_full", "dropped, as the queue of events is full")                         \
     X(TOO_MANY_EVENTS, "too_many_events", "events left out, as the message holds too many")        \
+    X(NO_VALUE, "no_value", "it has no `value` to read and no `key` to remove")                    \
     X(LOAD_FAILED, "load_failed", NULL)
 
 enum loss {

@@ -1,92 +1,19 @@
 /* A record passes these steps: may it be applied (its owner, what live messages have settled, its
  * order, max_keys)? Then its claim is brought up to date, and its fields are written. After the
  * last record of a snapshot, what was not named is removed. */
-#include "ledger_state.h"
-
-/* A mark is a ghost that remembers a live message about more than one known record. Its name starts
- * with a byte that UTF-8, and so a key, never holds. */
-enum mark {
-    MARK_SCOPE = 0xff,
-    MARK_MESSAGE_KEY = 0xfe,
-};
+#include "posting.h"
 
 struct field_name {
     struct named named;
     uint16_t id;
 };
 
-/* One message on its way in. */
-struct posting {
-    struct ledger *ledger;
-    struct ledger_feed *feed;
-    struct account *account;
-    struct batch *batch;
-    const struct message *message;
-    bool live;
-    int64_t now_us;
-    int64_t now_ms;
-    int64_t sent_ms;  /* on the steady clock, so that a replay is judged as the live run was */
-    size_t refreshed; /* records that were known, and have been updated */
-    struct ledger_tally tally;
-};
-
-static bool is_settled(const struct claim *claim)
-{
-    return claim && claim->epoch == claim->account->epoch;
-}
-
-static void settle(struct claim *claim, bool whole)
-{
-    if (!is_settled(claim)) {
-        claim->epoch = claim->account->epoch;
-        claim->settled_whole = false;
-        field_set_clear(&claim->settled);
-    }
-    claim->settled_whole |= whole;
-}
-
 static bool field_is_settled(const struct entry *entry, unsigned id)
 {
     for (const struct claim *claim = entry->claims; claim; claim = claim->next)
-        if (claim->alive && is_settled(claim) && field_set_has(&claim->settled, id))
+        if (claim->alive && claim_is_settled(claim) && field_bits_has(&claim->settled, id))
             return true;
     return false;
-}
-
-static void remove_claim(struct posting *posting, struct claim *claim)
-{
-    if (claim->alive)
-        batch_clear(ledger_pending(posting->ledger, posting->batch, claim->entry, posting->now_us),
-                    posting->account->source);
-    if (posting->live)
-        settle(claim, true);
-    claim_withdraw(claim, claim->has_order || (posting->live && posting->feed->rules.backfills),
-                   posting->now_ms);
-    account_forget_ghosts(posting->account, posting->now_ms, 2);
-}
-
-static struct name mark_name(struct ledger *ledger, enum mark mark, struct name name)
-{
-    ledger->mark_name.len = 0;
-    buf_add_char(&ledger->mark_name, (char)mark);
-    buf_add(&ledger->mark_name, name.name);
-    return (struct name){name.owner, buf_slice(&ledger->mark_name)};
-}
-
-static void leave_mark(struct posting *posting, enum mark mark, struct name name)
-{
-    if (!posting->live || !posting->feed->rules.backfills)
-        return;
-    name = mark_name(posting->ledger, mark, name);
-    struct entry *entry = named_find(&posting->ledger->book.entries, name);
-    remove_claim(posting, claim_open(posting->account, entry, name));
-}
-
-static bool has_mark(struct posting *posting, enum mark mark, struct name name)
-{
-    name = mark_name(posting->ledger, mark, name);
-    return is_settled(
-        claim_find(posting->account, named_find(&posting->ledger->book.entries, name)));
 }
 
 /* Returns the id + 1, or 0 if the stream has no more. */
@@ -110,8 +37,11 @@ static void write_fields(struct posting *posting, struct claim *claim, const str
     unsigned source = posting->account->source;
     struct pending_record *update =
         ledger_pending(posting->ledger, posting->batch, claim->entry, posting->now_us);
-    if (posting->feed->rules.mode != UPDATE_MERGE)
+    bool merges = posting->feed->rules.mode == UPDATE_MERGE;
+    if (!merges) {
         batch_clear(update, source);
+        posting_stamp(posting, claim, STAMP_WHOLE);
+    }
     for (size_t i = 0; i < record->field_count; i++) {
         const struct record_field *field = &record->fields[i];
         uint16_t *known = &posting->feed->field_ids[field->index];
@@ -120,10 +50,12 @@ static void write_fields(struct posting *posting, struct claim *claim, const str
             continue;
         }
         unsigned id = *known - 1U;
+        if (merges && !posting_stamp(posting, claim, id))
+            continue;
         if (posting->live || !field_is_settled(claim->entry, id))
             batch_set(posting->batch, update, source, id, &field->value);
         if (posting->live && posting->ledger->backfills)
-            field_set_add(&claim->settled, id);
+            field_bits_add(&claim->settled, id);
     }
 }
 
@@ -161,12 +93,32 @@ static bool is_outdated(const struct posting *posting, const struct claim *claim
            posting->sent_ms - claim->order_at_ms <= posting->feed->rules.order_window_ms;
 }
 
+/* A late update has a later timestamp than the one it must not replace, so `order_by` comes first.
+ */
+static bool is_next_in_order(const struct posting *posting, const struct claim *claim,
+                             const struct record *record)
+{
+    return claim && claim->has_order && record->has_order && record->order > claim->order &&
+           claim->order_at_ms - posting->sent_ms <= posting->feed->rules.order_window_ms;
+}
+
+/* Whether another lane has removed or replaced the record since. */
+static bool is_overtaken(struct posting *posting, const struct claim *claim,
+                         const struct record *record)
+{
+    if (!posting->stamp.lane || is_next_in_order(posting, claim, record))
+        return false;
+    return posting_is_superseded(posting, claim) ||
+           (posting->feed->rules.mode == UPDATE_SNAPSHOT &&
+            posting_has_mark(posting, MARK_SCOPE, (struct name){record->owner, record->scope}));
+}
+
 static bool is_overruled(struct posting *posting, const struct claim *claim,
                          const struct record *record)
 {
-    if (is_settled(claim) && (claim->settled_whole || record->remove))
+    if (claim_is_settled(claim) && (claim->settled_whole || record->remove))
         return true;
-    return has_mark(posting, MARK_SCOPE, (struct name){record->owner, record->scope});
+    return posting_has_mark(posting, MARK_SCOPE, (struct name){record->owner, record->scope});
 }
 
 /* May free entries. */
@@ -192,32 +144,24 @@ static bool admit_key(struct posting *posting)
 static void update_claim(struct posting *posting, struct claim *claim, const struct record *record)
 {
     posting->refreshed += claim->alive;
-    if (record->has_order && (posting->live || !is_settled(claim))) {
+    if (claim->stamps && is_next_in_order(posting, claim, record))
+        claim_drop_stamps(claim);
+    if (record->has_order && (posting->live || !claim_is_settled(claim))) {
         claim->has_order = true;
         claim->order = record->order;
         claim->order_at_ms = posting->sent_ms;
     }
     if (record->remove) {
-        remove_claim(posting, claim);
+        posting_remove(posting, claim);
         return;
     }
     claim_revive(claim);
     if (posting->live)
-        settle(claim, posting->feed->rules.mode != UPDATE_MERGE);
+        claim_settle(claim, posting->feed->rules.mode != UPDATE_MERGE);
     if (posting->ledger->ttl_ms)
         postpone_expiry(posting, claim->entry);
     join_groups(posting, claim, record);
     write_fields(posting, claim, record);
-}
-
-/* A record that is left out was named all the same, so a snapshot does not remove it. */
-static void keep_claim(struct posting *posting, struct claim *claim)
-{
-    if (!claim)
-        return;
-    claim->serial = posting->feed->serial;
-    if (claim->scope.group)
-        list_append(&claim->scope.group->members, &claim->scope.link);
 }
 
 static void post_record(struct posting *posting, const struct record *record)
@@ -229,10 +173,12 @@ static void post_record(struct posting *posting, const struct record *record)
     if (asked_for.len && !slice_equal(asked_for, record->owner)) {
         posting->tally.strangers++;
     } else if (!posting->live && is_overruled(posting, claim, record)) {
-        keep_claim(posting, claim);
-    } else if ((posting->live || !is_settled(claim)) && is_outdated(posting, claim, record)) {
+        posting_keep(posting, claim);
+    } else if (is_overtaken(posting, claim, record) ||
+               ((posting->live || !claim_is_settled(claim)) &&
+                is_outdated(posting, claim, record))) {
         posting->tally.outdated++;
-        keep_claim(posting, claim);
+        posting_keep(posting, claim);
     } else if (record->remove || (entry && entry->alive_claims) || admit_key(posting)) {
         update_claim(posting, claim_open(posting->account, entry, name), record);
     }
@@ -245,12 +191,12 @@ static void sweep_scope(struct posting *posting, struct name scope)
         struct claim *claim = CONTAINER_OF(group->members.next, struct claim, scope.link);
         if (claim->serial == posting->feed->serial)
             break;
-        if (!posting->live && is_settled(claim))
-            keep_claim(posting, claim);
+        if (!posting->live && claim_is_settled(claim))
+            posting_keep(posting, claim);
         else
-            remove_claim(posting, claim);
+            posting_remove(posting, claim);
     }
-    leave_mark(posting, MARK_SCOPE, scope);
+    posting_leave_mark(posting, MARK_SCOPE, scope);
 }
 
 static bool lost_records(const struct decoded *decoded)
@@ -291,7 +237,7 @@ static struct claim *fed_earlier(struct posting *posting)
 static void post_records(struct posting *posting, const struct decoded *decoded)
 {
     struct name key = {.name = posting->message->content.key};
-    if (!posting->live && has_mark(posting, MARK_MESSAGE_KEY, key))
+    if (posting_has_mark(posting, MARK_MESSAGE_KEY, key))
         return;
     for (size_t i = 0; i < decoded->record_count; i++)
         post_record(posting, &decoded->records[i]);
@@ -307,12 +253,12 @@ static void post_tombstone(struct posting *posting)
     if (key.name.len == 0 || key.name.len > MESSAGE_KEY_BYTES_MAX)
         return;
     for (struct claim *claim; (claim = fed_earlier(posting));)
-        remove_claim(posting, claim);
+        posting_remove(posting, claim);
     struct entry *entry = named_find(&posting->ledger->book.entries, key);
     struct claim *claim = claim_open(posting->account, entry, key);
     if (!claim->message_key.group)
-        remove_claim(posting, claim);
-    leave_mark(posting, MARK_MESSAGE_KEY, key);
+        posting_remove(posting, claim);
+    posting_leave_mark(posting, MARK_MESSAGE_KEY, key);
 }
 
 struct ledger_tally ledger_apply(struct ledger_feed *feed, struct batch *batch,
@@ -328,6 +274,10 @@ struct ledger_tally ledger_apply(struct ledger_feed *feed, struct batch *batch,
                               .now_us = now_us,
                               .now_ms = now_us / 1000,
                               .sent_ms = now_us / 1000 - message->age_ms};
+    if (message->lane && feed->account.catching_up) {
+        posting.stamp = (struct stamp){posting.sent_ms, message->lane->id};
+        feed->account.stamped = true;
+    }
     feed->serial++;
     if (decoded)
         post_records(&posting, decoded);

@@ -228,6 +228,80 @@ TEST(a_full_queue_drops_only_what_cannot_wait)
     assert_false(intake_is_full(rig.intake, 0));
 }
 
+/* A message of one of two partitions that the broker got this many seconds ago. */
+static void in_lane(uint32_t lane, int64_t age_s, const char *key, const char *json)
+{
+    post(0,
+         (struct message){.lane = &(struct lane){lane, "t", (int)lane},
+                          .age_ms = age_s * 1000,
+                          .content.key = slice_of(key)},
+         json);
+}
+
+TEST(a_replay_keeps_the_newest_of_each_field_across_lanes)
+{
+    start(PUBLIC, NULL, MERGE);
+    in_lane(1, 9, "", "{'symbol':'A','x':1,'y':1}");
+    in_lane(1, 1, "", "{'symbol':'A','x':2}");
+    in_lane(2, 8, "", "{'symbol':'A','x':3,'y':3,'z':3}");
+    in_lane(2, 7, "", "{'symbol':'A','y':4,'z':4}");
+    in_lane(2, 60, "", "{'symbol':'A','z':5}");
+    EXPECT("A.x=2 A.y=4 A.z=5");
+    go_live(0);
+    in_lane(2, 5, "", "{'symbol':'A','x':6}");
+    EXPECT("A.x=6 A.y=4 A.z=5");
+    intake_set_status(rig.intake, 0, &(struct source_status){.state = SOURCE_STALE}, rig.now);
+    in_lane(1, 2, "", "{'symbol':'A','x':7}");
+    in_lane(2, 3, "", "{'symbol':'A','x':8}");
+    EXPECT("A.x=7 A.y=4 A.z=5");
+}
+
+TEST(a_replay_orders_removals_across_lanes)
+{
+    start(PUBLIC, NULL, LINES({"remove_when", "gone"}));
+    in_lane(1, 5, "id-a", NULL);
+    in_lane(1, 5, "", "{'symbol':'B','gone':1}");
+    in_lane(1, 9, "id-c", "{'symbol':'C','x':1}");
+    in_lane(1, 1, "id-c", "{'symbol':'C','y':2}");
+    pass_ms(120000);
+    in_lane(2, 129, "id-a", "{'symbol':'A','x':1}");
+    in_lane(2, 129, "", "{'symbol':'B','x':1}");
+    in_lane(2, 125, "id-c", NULL);
+    EXPECT("C.y=2");
+    in_lane(2, 0, "id-a", "{'symbol':'A','x':3}");
+    in_lane(2, 0, "id-c", NULL);
+    EXPECT("A.x=3");
+}
+
+TEST(a_replay_keeps_the_newest_snapshot_across_lanes)
+{
+    start(PUBLIC, NULL, LINES(SNAPSHOTS));
+    in_lane(1, 5, "", "{'all':[{'symbol':'A','v':1},{'symbol':'B','v':1}]}");
+    in_lane(2, 9, "", "{'all':[{'symbol':'A','v':2},{'symbol':'C','v':2}]}");
+    in_lane(2, 8, "", "{'all':[]}");
+    EXPECT("A.v=1 B.v=1");
+    in_lane(2, 1, "", "{'all':[{'symbol':'C','v':3}]}");
+    EXPECT("C.v=3");
+}
+
+TEST(across_lanes_order_by_outranks_timestamps_within_its_window)
+{
+    start(PUBLIC, NULL, LINES(ORDERED));
+    in_lane(1, 1, "", "{'symbol':'A','t':9,'v':1}");
+    in_lane(2, 2, "", "{'symbol':'A','t':10,'v':2}");
+    in_lane(1, 1, "", "{'symbol':'B','t':1,'v':3}");
+    in_lane(2, 86400, "", "{'symbol':'B','t':1000,'v':4}");
+    EXPECT("A.v=2 B.v=3");
+}
+
+TEST(an_entry_without_key_or_value_is_an_error)
+{
+    start(PUBLIC, NULL, MERGE);
+    keyed("A", NULL);
+    keyed("", NULL);
+    assert_int_equal(errors("a", "no_value"), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -248,6 +322,11 @@ int main(void)
         CASE(a_live_snapshot_outranks_a_load_until_it_is_forgotten),
         CASE(a_load_speaks_for_its_owner_alone),
         CASE(a_full_queue_drops_only_what_cannot_wait),
+        CASE(a_replay_keeps_the_newest_of_each_field_across_lanes),
+        CASE(a_replay_orders_removals_across_lanes),
+        CASE(a_replay_keeps_the_newest_snapshot_across_lanes),
+        CASE(across_lanes_order_by_outranks_timestamps_within_its_window),
+        CASE(an_entry_without_key_or_value_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
