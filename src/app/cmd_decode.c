@@ -43,7 +43,7 @@ static void add_scope(struct report *report, struct slice owner, struct slice sc
         add_text(report, "scope", scope);
 }
 
-static void print_record(struct report *report, const struct record *record)
+static void print_record(struct report *report, const struct decoded_record *record)
 {
     report->records++;
     begin_row(report);

@@ -79,7 +79,8 @@ static bool check_text(struct decoder *decoder, const struct text_rule *rule, st
     return is_fit_for_key(text) || decoder_skip(decoder, SKIP_BAD_KEY, rule->place.text);
 }
 
-static bool find_scope(struct decoder *decoder, struct slice loaded_owner, struct record *record)
+static bool find_scope(struct decoder *decoder, struct slice loaded_owner,
+                       struct decoded_record *record)
 {
     const struct mapping *mapping = decoder->mapping;
     record->owner = loaded_owner;
@@ -100,7 +101,7 @@ static bool find_scope(struct decoder *decoder, struct slice loaded_owner, struc
     return check_text(decoder, mapping->scope, record->scope, SKIP_NO_SCOPE);
 }
 
-static bool find_key(struct decoder *decoder, struct record *record)
+static bool find_key(struct decoder *decoder, struct decoded_record *record)
 {
     const struct mapping *mapping = decoder->mapping;
     record->key = lookup_text(&decoder->lookup, mapping->key, &decoder->key_node);
@@ -108,7 +109,7 @@ static bool find_key(struct decoder *decoder, struct record *record)
            check_text(decoder, mapping->key, record->key, SKIP_NO_KEY);
 }
 
-static bool find_event_id(struct decoder *decoder, struct record *record)
+static bool find_event_id(struct decoder *decoder, struct decoded_record *record)
 {
     const struct text_rule *rule = decoder->mapping->event_id;
     if (!rule)
@@ -121,7 +122,7 @@ static bool find_event_id(struct decoder *decoder, struct record *record)
     return is_fit_for_key(id) || decoder_skip(decoder, SKIP_BAD_KEY, rule->place.text);
 }
 
-static void find_order(struct decoder *decoder, struct record *record)
+static void find_order(struct decoder *decoder, struct decoded_record *record)
 {
     const struct field_rule *rule = decoder->mapping->order_by;
     const struct node *node = rule ? lookup_path(&decoder->lookup, rule->path) : NULL;
@@ -140,7 +141,7 @@ static bool scope_matches(const void *item, const void *key)
     return slice_equal(a->owner, b->owner) && slice_equal(a->scope, b->scope);
 }
 
-static void note_scope(struct decoder *decoder, const struct record *record)
+static void note_scope(struct decoder *decoder, const struct decoded_record *record)
 {
     if (decoder->mapping->update != UPDATE_SNAPSHOT)
         return;
@@ -162,7 +163,7 @@ static void note_filtered_scope(struct decoder *decoder, struct slice loaded_own
     if (decoder->mapping->update != UPDATE_SNAPSHOT || decoder->position == 0)
         return;
     size_t skip_count = decoder->result.skip_count;
-    struct record record;
+    struct decoded_record record;
     if (find_scope(decoder, loaded_owner, &record))
         note_scope(decoder, &record);
     decoder->result.skip_count = skip_count;
@@ -195,7 +196,7 @@ static void read_record(struct decoder *decoder, struct node *node, struct slice
         note_filtered_scope(decoder, loaded_owner);
         return;
     }
-    struct record record = {0};
+    struct decoded_record record = {0};
     if (!find_key(decoder, &record) || !find_scope(decoder, loaded_owner, &record) ||
         !find_event_id(decoder, &record))
         return;
@@ -213,13 +214,13 @@ static void read_record(struct decoder *decoder, struct node *node, struct slice
 static size_t result_bytes(const struct decoder *decoder)
 {
     return decoder->arena.total + decoder->wasted_bytes +
-           decoder->result.record_count * sizeof(struct record) +
+           decoder->result.record_count * sizeof(struct decoded_record) +
            decoder->result.skip_count * sizeof(struct skip);
 }
 
 static void read_list(struct decoder *decoder, const struct node *list, struct slice loaded_owner)
 {
-    struct record empty;
+    struct decoded_record empty;
     if (list->count == 0 && decoder->mapping->update == UPDATE_SNAPSHOT &&
         find_scope(decoder, loaded_owner, &empty))
         note_scope(decoder, &empty);

@@ -31,7 +31,7 @@ void skip_describe(const struct skip *skip, struct buf *out)
         buf_printf(out, " (%.*s)", SLICE_ARG(skip->subject));
 }
 
-void record_add_json(struct buf *out, const struct record *record)
+void record_add_json(struct buf *out, const struct decoded_record *record)
 {
     buf_add_char(out, '{');
     for (size_t i = 0; i < record->field_count; i++) {

@@ -174,7 +174,7 @@ static void add_members(struct decoder *decoder, const struct node *parent)
     }
 }
 
-void fields_fill(struct decoder *decoder, struct record *record)
+void fields_fill(struct decoder *decoder, struct decoded_record *record)
 {
     decoder->field_count = 0;
     if (decoder->mapping->field_count)

@@ -172,6 +172,17 @@ struct path_list *grammar_paths(struct scanner *scanner)
     return at_end(scanner, "a comma") ? list : NULL;
 }
 
+/* As part of a value it would match nothing, and the whole feed would be passed over quietly. */
+static bool holds_operator(struct slice text)
+{
+    static const char *const operators[] = {"||", "&&", " | ", " or ", " OR ", " and ", " AND "};
+    for (size_t i = 0; i < COUNT_OF(operators); i++) {
+        if (memmem(text.ptr, text.len, operators[i], strlen(operators[i])))
+            return true;
+    }
+    return false;
+}
+
 static bool read_pattern(struct scanner *scanner, struct pattern *pattern)
 {
     skip_spaces(scanner);
@@ -180,6 +191,11 @@ static bool read_pattern(struct scanner *scanner, struct pattern *pattern)
     if (next_is_one_of(scanner, "'="))
         return expected(scanner, "a value, bare or in double quotes,");
     pattern->text = slice_trim(take_until(scanner, ",=!"));
+    if (holds_operator(pattern->text))
+        return error_at(scanner->error, scanner->place.line,
+                        "%.200s: put commas between values, give a second condition a line of its "
+                        "own, or put this value in double quotes",
+                        scanner->place.text.ptr);
     pattern->is_number = text_to_real(pattern->text, &pattern->number);
     return pattern->text.len || expected(scanner, "a value");
 }

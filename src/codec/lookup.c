@@ -135,11 +135,23 @@ struct node *lookup_records(struct lookup *lookup, const struct path *path)
     return first_present(lookup, path, find_records);
 }
 
+/* A wrapper such as DoubleValue, money or a time. Were its zeros unchanged, 5.5 and then 6 would
+ * give 6.5. */
+static bool is_one_value(const struct node *node)
+{
+    if (node->kind != NODE_OBJECT)
+        return false;
+    if (node->count == 1)
+        return slice_is(node->children[0].name, "value");
+    return (node_member(node, SLICE("nanos")) || node_member(node, SLICE("nano"))) &&
+           (node_member(node, SLICE("units")) || node_member(node, SLICE("seconds")));
+}
+
 static void mark_unchanged(struct lookup *lookup, struct node *node)
 {
     node->unchanged = node->implied;
     /* An array is replaced whole, so the zeros inside it are values. */
-    bool has_members = node->kind == NODE_OBJECT || node->kind == NODE_MAP;
+    bool has_members = (node->kind == NODE_OBJECT && !is_one_value(node)) || node->kind == NODE_MAP;
     for (size_t i = 0; has_members && i < node->count; i++)
         mark_unchanged(lookup, &node->children[i]);
 }
@@ -196,6 +208,8 @@ static bool matches(struct lookup *lookup, const struct node *node, const struct
     struct slice text = value_text(&node->value, &lookup->number_text);
     for (const struct pattern *pattern = patterns; pattern; pattern = pattern->next) {
         if (glob_matches(pattern->text, text) ||
+            (node->value.type == VALUE_BOOL &&
+             slice_is_nocase(pattern->text, node->value.boolean ? "true" : "false")) ||
             (pattern->is_number && equals_as_number(node, pattern)))
             return true;
     }

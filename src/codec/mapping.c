@@ -257,5 +257,6 @@ bool mapping_may_yield(const struct mapping *mapping, const char *field)
         if (slice_is(mapping->fields[i].name, field))
             return true;
     }
-    return mapping->field_count == 0;
+    return mapping->field_count == 0 &&
+           (mapping->is_json || shape_may_yield(mapping, slice_of(field)));
 }

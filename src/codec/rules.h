@@ -142,3 +142,5 @@ MUST_USE bool grammar_field(struct scanner *scanner, struct field_rule *rule);
 
 /* Checks every path against `mapping->message`. */
 MUST_USE bool shape_check(const struct mapping *mapping, struct error *error);
+/* For a checked mapping without field lines: false if its schema gives no field of this name. */
+bool shape_may_yield(const struct mapping *mapping, struct slice name);

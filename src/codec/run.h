@@ -40,7 +40,7 @@ struct decoder {
     size_t field_count;
 
     struct decoded result;
-    struct record *records;
+    struct decoded_record *records;
     size_t record_capacity;
     struct skip *skips;
     size_t skip_capacity;
@@ -52,4 +52,4 @@ struct decoder {
 /* Notes a skip at the record at hand, and returns false. */
 bool decoder_skip(struct decoder *decoder, enum skip_reason reason, struct slice subject);
 /* Gives `record` the fields of `decoder->lookup.record`. */
-void fields_fill(struct decoder *decoder, struct record *record);
+void fields_fill(struct decoder *decoder, struct decoded_record *record);

@@ -244,6 +244,34 @@ static bool check_fields(struct checker *checker)
            check_path(checker, mapping->order_by->place, mapping->order_by->path, NEED_TIME);
 }
 
+/* Whether a field below `shape` is given this name, with nested names joined by dots. */
+static bool has_leaf(struct shape shape, struct slice name)
+{
+    if (shape.mixed || shape.many)
+        return true;
+    if (!shape.message)
+        return slice_is(name, "value");
+    const struct schema_field *field = find_field(shape.message, slice_cut(&name, '.'));
+    if (!field)
+        return false;
+    if (field_is_map(field))
+        return name.len > 0;
+    if (field->repeated || field->type != TYPE_MESSAGE)
+        return name.len == 0;
+    return has_leaf(shape_of(field, false), name);
+}
+
+bool shape_may_yield(const struct mapping *mapping, struct slice name)
+{
+    struct checker checker = {mapping, &(struct error){0}};
+    REQUIRE(check_records(&checker));
+    for (size_t i = 0; i < checker.record_count; i++) {
+        if (has_leaf(checker.records[i], name))
+            return true;
+    }
+    return false;
+}
+
 bool shape_check(const struct mapping *mapping, struct error *error)
 {
     struct checker checker = {mapping, error};

@@ -53,7 +53,8 @@ static struct slice make_event_id(struct intake *intake, const struct notice *ev
     return buf_slice(id);
 }
 
-static void queue_event(struct intake *intake, struct notice event, const struct record *record)
+static void queue_event(struct intake *intake, struct notice event,
+                        const struct decoded_record *record)
 {
     intake->event_data.len = 0;
     record_add_json(&intake->event_data, record);

@@ -32,7 +32,8 @@ static uint16_t name_field(struct posting *posting, struct slice text)
     return known ? known->id + 1 : 0;
 }
 
-static void write_fields(struct posting *posting, struct claim *claim, const struct record *record)
+static void write_fields(struct posting *posting, struct claim *claim,
+                         const struct decoded_record *record)
 {
     unsigned source = posting->account->source;
     struct pending_record *update =
@@ -59,7 +60,8 @@ static void write_fields(struct posting *posting, struct claim *claim, const str
     }
 }
 
-static void join_groups(struct posting *posting, struct claim *claim, const struct record *record)
+static void join_groups(struct posting *posting, struct claim *claim,
+                        const struct decoded_record *record)
 {
     const struct ledger_rules *rules = &posting->feed->rules;
     struct account *account = posting->account;
@@ -87,7 +89,7 @@ static void postpone_expiry(struct posting *posting, struct entry *entry)
 }
 
 static bool is_outdated(const struct posting *posting, const struct claim *claim,
-                        const struct record *record)
+                        const struct decoded_record *record)
 {
     return claim && claim->has_order && record->has_order && record->order < claim->order &&
            posting->sent_ms - claim->order_at_ms <= posting->feed->rules.order_window_ms;
@@ -96,7 +98,7 @@ static bool is_outdated(const struct posting *posting, const struct claim *claim
 /* A late update has a later timestamp than the one it must not replace, so `order_by` comes first.
  */
 static bool is_next_in_order(const struct posting *posting, const struct claim *claim,
-                             const struct record *record)
+                             const struct decoded_record *record)
 {
     return claim && claim->has_order && record->has_order && record->order > claim->order &&
            claim->order_at_ms - posting->sent_ms <= posting->feed->rules.order_window_ms;
@@ -104,7 +106,7 @@ static bool is_next_in_order(const struct posting *posting, const struct claim *
 
 /* Whether another lane has removed or replaced the record since. */
 static bool is_overtaken(struct posting *posting, const struct claim *claim,
-                         const struct record *record)
+                         const struct decoded_record *record)
 {
     if (!posting->stamp.lane || is_next_in_order(posting, claim, record))
         return false;
@@ -114,7 +116,7 @@ static bool is_overtaken(struct posting *posting, const struct claim *claim,
 }
 
 static bool is_overruled(struct posting *posting, const struct claim *claim,
-                         const struct record *record)
+                         const struct decoded_record *record)
 {
     if (claim_is_settled(claim) && (claim->settled_whole || record->remove))
         return true;
@@ -141,7 +143,8 @@ static bool admit_key(struct posting *posting)
     return admitted;
 }
 
-static void update_claim(struct posting *posting, struct claim *claim, const struct record *record)
+static void update_claim(struct posting *posting, struct claim *claim,
+                         const struct decoded_record *record)
 {
     posting->refreshed += claim->alive;
     if (claim->stamps && is_next_in_order(posting, claim, record))
@@ -164,7 +167,7 @@ static void update_claim(struct posting *posting, struct claim *claim, const str
     write_fields(posting, claim, record);
 }
 
-static void post_record(struct posting *posting, const struct record *record)
+static void post_record(struct posting *posting, const struct decoded_record *record)
 {
     struct name name = {record->owner, record->key};
     struct entry *entry = named_find(&posting->ledger->book.entries, name);

@@ -99,6 +99,15 @@ test('decode says what to change', async (t) => {
   }
 });
 
+/** What tickfan reads of a descriptor set. The rest, such as options, differs between versions of protoc. */
+async function essentials(path) {
+  const decode = ['--decode=google.protobuf.FileDescriptorSet', 'google/protobuf/descriptor.proto'];
+  const { stdout } = await run('protoc', decode, { input: readFileSync(path) });
+  const lines = stdout.match(/^ *(name|package|syntax|number|label|type|type_name|oneof_index|map_entry): .*/gm);
+  assert.ok(lines, path);
+  return lines;
+}
+
 test("each example's descriptor set is made from its .proto", async (t) => {
   const cwd = join(root, 'conf/examples');
   const fresh = join(tempDir(t), 'fresh.desc');
@@ -106,6 +115,6 @@ test("each example's descriptor set is made from its .proto", async (t) => {
   assert.ok(protos.length > 0);
   for (const proto of protos) {
     assert.equal((await run('protoc', ['--include_imports', '-o', fresh, proto], { cwd })).code, 0);
-    assert.deepEqual(readFileSync(join(cwd, proto.replace(/proto$/, 'desc'))), readFileSync(fresh), proto);
+    assert.deepEqual(await essentials(join(cwd, proto.replace(/proto$/, 'desc'))), await essentials(fresh), proto);
   }
 });

@@ -36,7 +36,7 @@ static inline struct mapping *fuzz_compile(struct slice text, enum stream_kind k
     return mapping;
 }
 
-static inline void fuzz_check_record(const struct record *record, struct buf *text)
+static inline void fuzz_check_record(const struct decoded_record *record, struct buf *text)
 {
     REQUIRE(record->key.len <= KEY_BYTES_MAX && text_is_utf8(record->key));
     REQUIRE(record->owner.len <= KEY_BYTES_MAX && record->field_count <= RECORD_FIELDS_MAX);

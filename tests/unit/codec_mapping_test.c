@@ -107,6 +107,9 @@ TEST(conditions_compare_text_numbers_and_patterns)
     expect_holds("a == 1.50", "{'a':1.5}", true);
     expect_holds("a == 9007199254740993", "{'a':9007199254740992}", false);
     expect_holds("a == true", "{'a':true}", true);
+    expect_holds("a == True", "{'a':true}", true);
+    expect_holds("a == FALSE", "{'a':true}", false);
+    expect_holds("a == 'x or y', x|y", "{'a':'x or y'}", true);
     expect_holds("a == x", "{'a':['w','x']}", true);
     expect_holds("$channel == t.*\nwhere = a", "{}", false);
     expect("remove_when = q == 0", "[{'symbol':'A','q':0},{'symbol':'B','q':1}]", "A- B{'q':1}");
@@ -286,6 +289,8 @@ TEST(mistakes_name_their_line_and_the_cure)
         {"where = a = b", "expected == or != at '= b'"},
         {"where = a > 1", "expected == or !="},
         {"where = a == b and c == d", "a line of its own"},
+        {"where = a == b | c", "commas between values"},
+        {"where = a == b && c", "a line of its own"},
         {"where = a ==", "expected a value at the end"},
         {"key = {a}:{b}", "double quotes around"},
         {"key = '{a'", "expected '}'"},

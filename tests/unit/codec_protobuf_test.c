@@ -115,6 +115,32 @@ TEST(sparse_names_paths_and_not_types)
            "quotes{} quotes{speed:1}", "book{\"q\":[0,1]}");
 }
 
+TEST(sparse_keeps_the_zeros_inside_money_times_and_wrappers)
+{
+    expect("shapes.Quote", "sparse = *", "symbol:\"A\" cost{units:6} at{seconds:7}",
+           "A{\"at.seconds\":7,\"at.nanos\":0,\"cost.units\":6,\"cost.nano\":0}");
+    expect("shapes.Wrapped", "sparse = *", "symbol:\"A\" bid{}", "A{\"bid.value\":0}");
+    expect("shapes.Wrapped", "sparse = *", "symbol:\"A\"", "A{}");
+}
+
+static bool may_yield(const char *lines, const char *field)
+{
+    struct mapping *mapping = compile_text(lines, STREAM_STATE, schema, &(struct error){0});
+    bool may = mapping_may_yield(mapping, field);
+    mapping_destroy(mapping);
+    return may;
+}
+
+TEST(a_schema_tells_which_fields_there_may_be)
+{
+    const char *quotes = "message = Book\nrecords = quotes";
+    assert_true(may_yield(quotes, "speed") && may_yield(quotes, "bid.price"));
+    assert_false(may_yield(quotes, "sped") || may_yield(quotes, "bid") ||
+                 may_yield(quotes, "bid.prize") || may_yield(quotes, "speed.x"));
+    assert_true(may_yield("message = Book\nkey = account", "levels.A.price"));
+    assert_true(may_yield("message = Book\nrecords = prices\nkey = $entry", "value"));
+}
+
 TEST(an_implied_zero_has_a_value_but_is_not_present)
 {
     const char *lines = "remove_when = deleted\nwhere = side == NONE\nfield.p = speed | last";
@@ -254,6 +280,8 @@ int main(void)
         cmocka_unit_test(every_scalar_type_is_read),
         cmocka_unit_test(a_plain_field_off_the_wire_is_zero_unless_its_message_is_absent),
         cmocka_unit_test(sparse_names_paths_and_not_types),
+        cmocka_unit_test(sparse_keeps_the_zeros_inside_money_times_and_wrappers),
+        cmocka_unit_test(a_schema_tells_which_fields_there_may_be),
         cmocka_unit_test(an_implied_zero_has_a_value_but_is_not_present),
         cmocka_unit_test(enums_print_by_name_and_unknown_values_by_number),
         cmocka_unit_test(timestamps_and_money_convert),

@@ -27,7 +27,7 @@ static inline struct mapping *compile_text(const char *text, enum stream_kind ki
     return mapping;
 }
 
-static inline void summarize_record(const struct record *record, struct buf *out)
+static inline void summarize_record(const struct decoded_record *record, struct buf *out)
 {
     if (record->owner.len)
         buf_printf(out, "%.*s/", SLICE_ARG(record->owner));

@@ -38,7 +38,7 @@ struct record_field {
     struct value value;
 };
 
-struct record {
+struct decoded_record {
     struct slice key;      /* empty only on a log */
     struct slice owner;    /* empty if the mapping has none */
     struct slice scope;    /* the owner, unless the mapping has `scope` */
@@ -57,7 +57,7 @@ struct record_scope {
 };
 
 struct decoded {
-    const struct record *records;
+    const struct decoded_record *records;
     size_t record_count;
     /* With `update = snapshot`: each scope that this message gives in full, once, also if it has
      * no records. A skipped message has none. */
@@ -79,4 +79,4 @@ bool skip_is_error(enum skip_reason reason);
 /* Such as "record 3: no key (key = symbol)". */
 void skip_describe(const struct skip *skip, struct buf *out);
 /* The fields as a JSON object on one line. */
-void record_add_json(struct buf *out, const struct record *record);
+void record_add_json(struct buf *out, const struct decoded_record *record);
