@@ -3,14 +3,16 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { generateKeyPairSync } from 'node:crypto';
+import http from 'node:http';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { SignJWT } from 'jose';
 import {
-  defer, releaseBinary, runTickfan, startRedis, startTickfan, tempDir, waitFor, waitForEqual,
+  closeServer, defer, releaseBinary, runTickfan, startRedis, startTickfan, tempDir, waitFor, waitForEqual,
 } from '../support/index.js';
 
 const [KB, MB] = [1 << 10, 1 << 20];
+const CAPPED = { binary: releaseBinary, wrapper: ['prlimit', `--data=${768 * MB}`] };
 const SECRET = 'a-secret-for-the-limits-of-32-bytes-or-more';
 
 const names = (count, stem = 'n') => Array.from({ length: count }, (_, index) => `${stem}${index}`);
@@ -34,7 +36,7 @@ async function serve(t) {
     owner = user
     ${lines(17, (name) => `[stream ${name}]\n${source(name)}`)}
   `;
-  const daemon = await startTickfan(t, config, { binary: releaseBinary, wrapper: ['prlimit', `--data=${768 * MB}`] });
+  const daemon = await startTickfan(t, config, CAPPED);
   return { daemon, redis };
 }
 
@@ -104,6 +106,23 @@ describe('limits', { concurrency: true, timeout: 180_000 }, () => {
     assert.equal(await daemon.metric('tickfan_ingest_errors_total', { reason: 'too_deep' }), 1);
   });
 
+  test('of what is fetched', async (t) => {
+    const api = http.createServer(({ url }, response) => response.end('{"symbol":"A","last":1}'.padEnd(Number(url.slice(1)))));
+    await once(api.listen(0, '127.0.0.1'), 'listening');
+    defer(t, () => closeServer(api));
+    const loaded = (name, size) => `
+      [stream ${name}]
+      [source ${name}]
+      stream = ${name}
+      format = json
+      required = no
+      load = http://127.0.0.1:${api.address().port}/${size}`;
+    const daemon = await startTickfan(t, loaded('at', 16 * MB) + loaded('past', 16 * MB + 1), CAPPED);
+    await waitForEqual(() => daemon.snapshot('at'), { A: { last: 1 } });
+    await daemon.waitForMetric('tickfan_ingest_errors_total', { source: 'past', reason: 'load_failed' }, (count) => count > 0);
+    assert.equal(await daemon.metric('tickfan_keys', { stream: 'past' }), 0);
+  });
+
   test('of unfinished requests together', async (t) => {
     const { daemon } = await serve(t);
     const start = `POST /prices/poll HTTP/1.1\r\nHost: a\r\nContent-Length: ${256 * KB}\r\n\r\n${' '.repeat(250 * KB)}`;
@@ -146,6 +165,7 @@ describe('limits', { concurrency: true, timeout: 180_000 }, () => {
       [64, (count) => `[stream n0]\n${lines(count, (name) => source(name))}`],
       [32, (count) => lines(count, (name) => `[relay ${name}]\nkafka = 127.0.0.1:9092\ntopics = a\nhttp = http://127.0.0.1/`)],
       [40, (length) => `${base}${source('x'.repeat(length))}`],
+      [2048, (count) => `${base}${'where = last\n'.repeat(count - 3)}`],
       [1024, (count) => `${base}patterns = ${names(count)}`],
       [256, (count) => `[stream n0]\n[source a]\nstream = n0\nkafka = 127.0.0.1:9092\ntopics = ${names(count)}`],
       [64, () => `${base}[auth]\npublic_key = keys.pem`, (count) => lines(count, pem)],
