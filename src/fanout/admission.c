@@ -127,7 +127,7 @@ static void quota_give_back(struct quota *quota, struct tally *tally)
 }
 
 /* Each user has one fixed place on a scale, the same for every stream and replica. */
-static bool in_rollout(const struct admission *admission, const struct applicant *applicant)
+bool admission_in_rollout(const struct admission *admission, const struct applicant *applicant)
 {
     struct slice name = applicant->subject.len ? applicant->subject : applicant->address;
     double place = (double)(hash_stable(name, 0) % ROLLOUT_STEPS) * 100 / ROLLOUT_STEPS;
@@ -199,7 +199,7 @@ bool admission_decide(struct admission *admission, struct applicant *applicant, 
     *seat = (struct seat){0};
     if (applicant->transport == TRANSPORT_POLL || applicant->transport == TRANSPORT_SNAPSHOT)
         return true;
-    if (!in_rollout(admission, applicant))
+    if (!admission_in_rollout(admission, applicant))
         return say_bye(admission, applicant, DENIAL_ROLLOUT, farewell);
     if (quota_full(&admission->users, applicant->subject))
         return say_bye(admission, applicant, DENIAL_USER_LIMIT, farewell);

@@ -18,6 +18,8 @@ struct terms {
     struct slice view; /* a query at first, and JSON once the client has replaced it */
     struct slice token;
     struct slice subject;
+    struct slice address;
+    uint32_t streams;
     bool view_is_json;
 };
 
@@ -33,8 +35,9 @@ struct session {
 
 static void keep_terms(struct session *session, struct terms terms)
 {
-    struct slice *parts[] = {&terms.view, &terms.token, &terms.subject};
-    char *storage = mem_alloc(terms.view.len + terms.token.len + terms.subject.len + 1);
+    struct slice *parts[] = {&terms.view, &terms.token, &terms.subject, &terms.address};
+    char *storage =
+        mem_alloc(terms.view.len + terms.token.len + terms.subject.len + terms.address.len + 1);
     char *end = storage;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (parts[i]->len > 0)
@@ -47,12 +50,13 @@ static void keep_terms(struct session *session, struct terms terms)
     session->terms = terms;
 }
 
-struct session *session_create(int stream, struct slice query,
-                               const struct credentials *credentials)
+struct session *session_create(int stream, struct slice query, struct slice token,
+                               const struct applicant *applicant)
 {
     struct session *session = mem_zalloc(1, sizeof *session);
     session->stream = stream;
-    keep_terms(session, (struct terms){query, credentials->token, credentials->identity.subject});
+    keep_terms(session, (struct terms){query, token, applicant->subject, applicant->address,
+                                       applicant->streams});
     return session;
 }
 
@@ -93,6 +97,20 @@ static bool read_message(struct slice text, struct arena *arena, struct terms *t
                                 "send JSON: {\"view\":{...}}, {\"token\":\"...\"} or both in one");
 }
 
+/* The streams that it reads already stay open, whatever a reload has made of their rollout. */
+static bool may_change_to(const struct server *server, const struct terms *terms,
+                          const struct view *view, struct refusal *refusal)
+{
+    struct applicant applicant = {TRANSPORT_WEBSOCKET, hub_view_streams(view) & ~terms->streams,
+                                  terms->subject, terms->address};
+    if (hub_view_warming(server->hub, view))
+        return refusal_set(refusal, 503, "warming_up",
+                           "a stream is still catching up; try again shortly");
+    return admission_in_rollout(server->admission, &applicant) ||
+           refusal_set(refusal, 503, "use_polling",
+                       "this view adds a stream whose rollout leaves this user out; poll it");
+}
+
 static const struct view *make_view(struct server *server, int stream, const struct terms *terms,
                                     struct refusal *refusal)
 {
@@ -110,11 +128,7 @@ static const struct view *make_view(struct server *server, int stream, const str
         return NULL;
     const struct view *view = hub_parse_view(server->hub, stream, TRANSPORT_WEBSOCKET, &params,
                                              credentials_identity(&credentials), refusal);
-    if (view && hub_view_warming(server->hub, view)) {
-        refusal_set(refusal, 503, "warming_up", "a stream is still catching up; try again shortly");
-        return NULL;
-    }
-    return view;
+    return view && may_change_to(server, terms, view, refusal) ? view : NULL;
 }
 
 /* A message that is refused leaves the stream as it was. */
@@ -128,6 +142,7 @@ static void take_message(struct visitor *visitor, struct slice text)
                                   ? make_view(server, session->stream, &terms, &refusal)
                                   : NULL;
     if (view) {
+        terms.streams = hub_view_streams(view);
         keep_terms(session, terms);
         hub_change_view(server->hub, visitor->client, view, server->pool->now);
     } else {

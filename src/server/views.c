@@ -15,6 +15,8 @@ struct call {
     struct params params;
     struct credentials credentials;
     struct slice cursor;
+    struct in6_addr address;
+    struct applicant applicant;
     struct refusal refusal;
 };
 
@@ -97,18 +99,17 @@ static struct slice find_address(const struct call *call, struct in6_addr *addre
 
 static bool admit(struct call *call, const struct view *view)
 {
-    struct in6_addr address;
-    struct applicant applicant = {
+    call->applicant = (struct applicant){
         .transport = call->transport,
         .streams = hub_view_streams(view),
         .subject = call->credentials.identity.subject,
-        .address = find_address(call, &address),
+        .address = find_address(call, &call->address),
         .cursor = call->cursor,
     };
     bool admitted =
-        admission_decide(call->server->admission, &applicant, call->exchange->pool->now,
+        admission_decide(call->server->admission, &call->applicant, call->exchange->pool->now,
                          &visitor_of(call->exchange->connection)->seat, call->exchange->body);
-    call->cursor = applicant.cursor;
+    call->cursor = call->applicant.cursor;
     return admitted;
 }
 
@@ -124,8 +125,8 @@ static void lend(const struct call *call, const struct view *view)
     if (connection->listens && connection->pipelined)
         list_append(&exchange->pool->queue, &connection->queue_link);
     if (call->transport == TRANSPORT_WEBSOCKET)
-        visitor->session =
-            session_create(call->stream, exchange->request->query, &call->credentials);
+        visitor->session = session_create(call->stream, exchange->request->query,
+                                          call->credentials.token, &call->applicant);
     const struct hub_opening opening = {
         .connection = visitor,
         .head = buf_slice(exchange->head),

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import EventSource from 'eventsource';
-import { defer, startNginx, waitFor } from '../support/index.js';
+import { defer, startNginx, startRedis, waitFor } from '../support/index.js';
 import { openWebSocket, signToken, startPrices } from './serving.js';
 
 /** Opens a stream, and resolves to it with the name and data of its first event. */
@@ -87,4 +87,18 @@ test('a rollout tells the other users to poll, and raising it takes streaming fr
   const more = await streamers();
   assert.ok(few.length > 0 && few.length < more.length && more.length < tokens.length);
   assert.ok(few.every((token) => more.includes(token)));
+});
+
+test('a WebSocket cannot add a stream that is outside the rollout, and keeps those it has', async (t) => {
+  const more = `[stream depth]\nrollout = 0%\n[source depth]\nstream = depth\nredis = ${(await startRedis(t)).url}\nchannels = depth`;
+  const { daemon, config } = await startPrices(t, { more });
+  const socket = await openWebSocket(t, daemon, '/stream?streams=prices');
+  await socket.next('hello');
+  socket.send(JSON.stringify({ view: { streams: ['prices', 'depth'] } }));
+  assert.equal((await socket.next('error')).error, 'use_polling');
+
+  daemon.reload(config({ more, stream: 'rollout = 0%' }));
+  await daemon.waitForLog(/reloaded/);
+  socket.send(JSON.stringify({ view: { streams: ['prices'], symbols: ['A'] } }));
+  assert.deepEqual((await socket.next('hello')).unknown, ['A']);
 });

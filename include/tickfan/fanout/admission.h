@@ -44,5 +44,7 @@ void admission_tick(struct admission *admission, struct moment now);
  * body that was added to `farewell`, and close. */
 MUST_USE bool admission_decide(struct admission *admission, struct applicant *applicant,
                                struct moment now, struct seat *seat, struct buf *farewell);
+/* Whether the applicant is within the `rollout` of each of its streams. */
+bool admission_in_rollout(const struct admission *admission, const struct applicant *applicant);
 /* When the stream ends, for whatever reason. Harmless on a seat that holds nothing. */
 void admission_leave(struct admission *admission, struct seat *seat);
