@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import test from 'node:test';
-import { startDemo } from '../support/index.js';
+import { startDemo, waitForEqual } from '../support/index.js';
 
 test('the demo\'s feeds are whole from the start, and agree with each other', async (t) => {
   const demo = await startDemo(t);
@@ -23,4 +23,20 @@ test('the demo\'s feeds are whole from the start, and agree with each other', as
   assert.ok(Math.abs(Object.values(returns).reduce((sum, { value }) => sum + value, 0) - total.value) < 0.01);
   assert.deepEqual(Object.keys(reader.log[0].data).sort(), ['order', 'price', 'quantity', 'side', 'status', 'time']);
   assert.equal(await demo.metric('tickfan_ingest_errors_total'), 0);
+});
+
+test("the demo's brokerage feeds keep their rates to one another", async (t) => {
+  const demo = await startDemo(t);
+  const counts = async () => {
+    const { text } = await demo.admin.get('/metrics');
+    const count = (source) => Number(new RegExp(`^tickfan_ingest_messages_total\\{source="${source}"\\} (\\d+)`, 'm').exec(text)[1]);
+    return ['last-trade', 'closing-price', 'portfolio', 'returns'].map(count);
+  };
+  const before = await counts();
+  const since = async () => (await counts()).map((count, i) => count - before[i]);
+  const perThousandTrades = async () => {
+    const sent = await since();
+    return sent[0] >= 1000 && sent.map((count) => Math.round((count / sent[0]) * 20) * 50);
+  };
+  await waitForEqual(perThousandTrades, [1000, 500, 200, 200]);
 });

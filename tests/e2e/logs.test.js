@@ -225,6 +225,20 @@ test("another owner's flood costs a quiet one nothing, on this replica or the ne
   assert.deepEqual(await comeBack(feed, daemon, reader), { gaps: [], got: [0, 1] });
 });
 
+test('an ack is forgotten after retention, and hello says so', async (t) => {
+  const daemon = await startTickfan(t, logConfig(10, (await redisFeed(t)).source, 'retention = 2s'));
+  const alice = await as('alice');
+  const resumes = async () => {
+    const reader = await daemon.stream('/orders/stream?consumer=phone', alice);
+    const { resumed } = await reader.next('hello');
+    reader.close();
+    return resumed;
+  };
+  const { cursor } = (await daemon.get('/orders/poll', alice)).json;
+  await waitFor(async () => (await daemon.post('/orders/ack', { consumer: 'phone', cursor }, alice)) && resumes(), 'the ack to hold');
+  await waitForEqual(resumes, false);
+});
+
 test('what is lost is always reported', { concurrency: true }, (t) => {
   const losses = {
     'past retention': ['retention = 500ms', '', (daemon) => daemon.waitForMetric('tickfan_log_events', {}, 0)],
