@@ -2,7 +2,8 @@
 import { folded } from './client/keys.js';
 import { Replica } from './client/replica.js';
 import { Session } from './client/session.js';
-import { flatView, request } from './client/transports.js';
+import { StatusKeeper } from './client/status.js';
+import { baseOf, flatView, request } from './client/transports.js';
 
 /**
  * @typedef {string | number | boolean} Scalar
@@ -92,8 +93,6 @@ export function foldKey(key) {
 }
 
 export class Feed {
-  /** @type {Status} */
-  status = { state: 'offline', reason: 'connecting' };
   /** @type {FrameTiming[]} The last 100, oldest first. */
   frames = [];
 
@@ -103,7 +102,10 @@ export class Feed {
   #session;
   /** @type {Map<string, Replica>} */
   #replicas = new Map();
-  #linkStatus = this.status;
+  #status = new StatusKeeper(
+    () => [...this.#replicas.values()],
+    (status) => this.#options.onStatus?.(status),
+  );
   /** @type {(() => void) | undefined} */
   #cancelCallback;
 
@@ -114,20 +116,24 @@ export class Feed {
         "connect needs a url and streams, as in {url: '/', streams: {prices: {}}}",
       );
     }
-    const { origin, pathname } = new URL(options.url, globalThis.location?.href);
-    this.#base = origin + pathname.replace(/\/?$/, '/');
+    this.#base = baseOf(options.url);
     this.#options = options;
     this.#streams = options.streams;
     this.#session = new Session(this.#base, flatView(this.#streams, options), options, {
-      onView: (view, fresh) => this.#serving(view.streams, fresh),
+      onView: (view, fresh, hello) => this.#serving(view.streams, fresh, hello),
       onEvent: (event, data) => this.#take(event, data),
-      onStatus: (status) => this.#publishStatus(status),
+      onStatus: (status) => this.#status.setLink(status),
       onError: (error) => this.#call(options.onError ?? console.error, error),
     });
     const wake = () => globalThis.document?.hidden || this.#session.wake();
     for (const name of ['visibilitychange', 'pageshow', 'online']) {
       globalThis.addEventListener?.(name, wake, { signal: this.#session.signal });
     }
+  }
+
+  /** @returns {Status} */
+  get status() {
+    return this.#status.value;
   }
 
   /**
@@ -205,7 +211,7 @@ export class Feed {
     this.#cancelCallback?.();
     this.#replicas.clear();
     this.frames = [];
-    this.status = { state: 'offline', reason: 'closed' };
+    this.#status.close();
   }
 
   /**
@@ -213,12 +219,15 @@ export class Feed {
    * that we hold it.
    * @param {string | string[]} streams
    * @param {boolean} fresh
+   * @param {{resumed: boolean, streams?: Record<string, {resumed: boolean}>}} [hello]
    */
-  #serving(streams, fresh) {
+  #serving(streams, fresh, hello) {
     const replicas = new Map();
     for (const name of streams) {
       const replica = this.#replicas.get(name) ?? new Replica();
       if (fresh) replica.dropParts();
+      const outcome = Object.entries(hello?.streams ?? {}).find(([own]) => sameName(own, name));
+      if (fresh) replica.expectSnapshot((outcome?.[1] ?? hello)?.resumed === false);
       replica.staleSources.clear(); // the server goes on to repeat those that still are
       replicas.set(name, replica);
     }
@@ -230,9 +239,8 @@ export class Feed {
    * @param {any} data
    */
   #take(event, data) {
-    // The server takes a stream's name in any letter case, and answers in its own.
-    const named = (/** @type {string} */ name) => name.toLowerCase() === data.stream?.toLowerCase();
-    const [stream, replica] = [...this.#replicas].find(([name]) => named(name)) ?? [''];
+    const named = [...this.#replicas].find(([name]) => sameName(name, data.stream));
+    const [stream, replica] = named ?? [''];
     if (!replica) return;
     data.stream = stream;
     if (event === 'message') {
@@ -245,24 +253,8 @@ export class Feed {
       this.#call(this.#options.onGap, data);
     } else if (event === 'feed') {
       replica.staleSources[data.state === 'stale' ? 'add' : 'delete'](data.source);
-      this.#publishStatus(this.#linkStatus);
     }
-  }
-
-  /** @param {Status} linkStatus */
-  #publishStatus(linkStatus) {
-    this.#linkStatus = linkStatus;
-    // Deferred, so that a hello and the `feed` events that came with it make one change.
-    queueMicrotask(() => {
-      const sources = [...this.#replicas.values()].flatMap((replica) => [...replica.staleSources]);
-      const link = this.#linkStatus;
-      /** @type {Status} */
-      const status = link.transport && sources.length ? { ...link, state: 'stale', sources } : link;
-      if (this.#session.signal.aborted) return;
-      if (JSON.stringify(status) === JSON.stringify(this.status)) return;
-      this.status = status;
-      this.#options.onStatus?.(status);
-    });
+    this.#status.took(event);
   }
 
   #scheduleCallback() {
@@ -301,6 +293,15 @@ export class Feed {
   #call(callback, value) {
     queueMicrotask(() => this.#session.signal.aborted || callback?.(value));
   }
+}
+
+/**
+ * The server takes a stream's name in any letter case, and answers in its own.
+ * @param {string} a
+ * @param {string | undefined} b
+ */
+function sameName(a, b) {
+  return a.toLowerCase() === b?.toLowerCase();
 }
 
 /**

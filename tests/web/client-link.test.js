@@ -1,6 +1,7 @@
 // How the client keeps its connection.
 import assert from 'node:assert/strict';
 import test from 'node:test';
+import { connect } from '../../src/web/tickfan.js';
 import { root, run, waitFor, waitForEqual } from '../support/index.js';
 import { openFeed } from './feeds.js';
 import { movableClock, startScripted } from './scripted.js';
@@ -12,6 +13,9 @@ async function start(t, options = {}) {
 }
 
 const pollAnswer = (cursor, events = []) => ({ cursor, next_poll_ms: 10, events });
+/** On a busy machine, the client's short wait after a hello could run out between two messages. */
+const holdSettling = (setTimeout) => (callback, ms) =>
+  setTimeout(callback, String(callback).includes('#refresh') ? 60000 : ms);
 const jwt = (claims) => `e30.${Buffer.from(JSON.stringify(claims)).toString('base64url')}.c2ln`;
 
 test('a 502 from every transport is followed by a backoff and a new round', async (t) => {
@@ -97,6 +101,69 @@ test('it presents its ticket after waiting, and polls when told to', async (t) =
   assert.deepEqual(feed.status, { state: 'waiting', position: 7, estimatedWaitMs: 900 });
   second.send('bye', { reason: 'use_polling', retry_ms: 10 });
   assert.equal((await server.next()).transport, 'poll');
+});
+
+test('a trial of streaming that finds no room goes back to polling', async (t) => {
+  const { server, feed, advance } = await start(t, { transports: ['sse', 'poll'] });
+  await server.next();
+  advance(5001);
+  let call = await server.next();
+  for (const [event, data] of [
+    ['waiting', { position: 900, retry_ms: 10 }],
+    ['bye', { reason: 'too_many_streams', retry_ms: 10 }],
+  ]) {
+    advance(9000);
+    for (; call.transport === 'poll'; call = await server.next()) {
+      call.reply(200, pollAnswer('p1'));
+      advance(500);
+    }
+    call.send(event, data, 'ticket');
+    call = await server.next();
+    assert.deepEqual([call.transport, call.parameters.cursor], ['poll', 'p1']);
+  }
+  assert.deepEqual(feed.seen.statuses, [{ state: 'polling', transport: 'poll' }]);
+});
+
+test('a lost source is never live for a moment, at the start or on a change of view', async (t) => {
+  const { server, feed } = await start(t);
+  const call = await server.next();
+  t.mock.method(globalThis, 'setTimeout', holdSettling(globalThis.setTimeout));
+  for (const count of [1, 2]) {
+    call.hello();
+    await call.roundTrip();
+    call.send('feed', { stream: 'prices', source: 'trades', state: 'stale' });
+    call.frame({ data: {} });
+    await waitFor(() => feed.frames.length === count);
+  }
+  assert.deepEqual(feed.seen.statuses, [{ state: 'stale', transport: 'websocket', sources: ['trades'] }]);
+});
+
+test('after an outage, old prices are not live until their snapshot is whole', async (t) => {
+  const { server, feed } = await start(t);
+  const first = (await server.next()).hello();
+  first.frame({ snapshot: true, data: { A: { last: 1 } } });
+  await waitFor(() => feed.frames.length);
+  first.cut();
+  const second = (await server.next()).hello();
+  await waitForEqual(() => feed.status, { state: 'offline', reason: 'connecting' });
+  second.frame({ snapshot: true, more: true, data: { A: { last: 2 } } });
+  await waitFor(() => feed.frames.length === 2);
+  assert.equal(feed.status.state, 'offline');
+  second.frame({ data: {} });
+  await feed.untilState('live');
+  assert.equal(feed.get('prices', 'A').last, 2);
+});
+
+test('options work as people write them, or are refused at once', async (t) => {
+  const server = await startScripted(t);
+  const streams = { prices: { symbols: new Set(['A', 'B']), prefix: null } };
+  openFeed(t, { url: server.url.replace('http', 'ws') }, { streams, token: async () => 'a.b.c\r\n' });
+  const socket = await server.next();
+  assert.equal(socket.request.headers['sec-websocket-protocol'], 'tickfan,tickfan.token.a.b.c');
+  socket.cut();
+  assert.deepEqual((await server.next()).parameters, { streams: 'prices', 'prices.symbols': 'A,B' });
+  assert.throws(() => connect({ url: 'localhost:8080', streams }), /must start with http/);
+  assert.throws(() => connect({ url: server.url, streams, transports: ['ws'] }), /websocket, sse, poll/);
 });
 
 test('views change in place, one at a time, and the newest wins', async (t) => {

@@ -14,6 +14,7 @@ class Call {
     const url = new URL(request.url, 'http://localhost');
     Object.assign(this, { request, transport, path: url.pathname });
     this.parameters = Object.fromEntries(url.searchParams);
+    request.socket.setMaxListeners(0); // every poll of a kept-alive connection adds two
     request.socket.on('close', () => (this.closed = true)).on('error', () => {});
   }
 
@@ -31,6 +32,12 @@ class Call {
 
   frame(members, id) {
     this.send('message', { stream: 'prices', tick: 1, time: Date.now(), ...members }, id);
+  }
+
+  /** Resolves once the client has read all that was sent over the WebSocket. */
+  roundTrip() {
+    this.socket.ping();
+    return once(this.socket, 'pong');
   }
 
   reply(status, body) {

@@ -25,6 +25,18 @@ export class Replica {
   #parts = [];
   /** @type {Set<string>} */
   #eventIds = new Set();
+  #superseded = false;
+
+  /** Whether what is held is known to be older than what the server is sending. */
+  get isBehind() {
+    const holds = this.records.size > 0 || Boolean(this.clusters);
+    return holds && (this.#superseded || this.#parts.length > 0);
+  }
+
+  /** @param {boolean} expected */
+  expectSnapshot(expected) {
+    this.#superseded = expected;
+  }
 
   /**
    * Takes one frame. Parts of a split frame are put by until the last, so that the screen goes
@@ -52,6 +64,7 @@ export class Replica {
 
   #applyParts() {
     const parts = this.#parts.splice(0);
+    this.#superseded = false;
     if (parts[0].snapshot) {
       for (const key of this.records.keys()) this.#put(key, undefined);
       this.clusters = undefined;

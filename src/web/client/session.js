@@ -4,7 +4,7 @@
 // falls silent or is ended by the server, and the next attempt follows after a delay:
 //   no answer from any transport   jittered backoff
 //   no hello in time               polling at once, with a trial of streaming now and then
-//   `waiting` or `bye`             the delay that the server names
+//   `waiting` or `bye`             the delay that the server names; after a trial, polling again
 import { Token } from './token.js';
 import { Refusal, queryOf, runPoll, runSse, runWebSocket } from './transports.js';
 
@@ -17,11 +17,12 @@ const STEADY_MS = 5000;
 const WATCH_MS = 250;
 /** Keeps a view that follows a mouse under the server's 20 messages a second. */
 const CHANGE_GAP_MS = 100;
+const RUNNERS = { websocket: runWebSocket, sse: runSse, poll: runPoll };
 
 /**
  * @typedef {object} Listener
- * @property {(view: import('./transports.js').Link['view'], fresh: boolean) => void} onView
- *   the server now serves this view; `fresh` on a new connection
+ * @property {(view: import('./transports.js').Link['view'], fresh: boolean, hello?: any) => void}
+ *   onView the server now serves this view; `fresh` on a new connection
  * @property {(event: string, data: any) => void} onEvent
  * @property {(status: import('../tickfan.js').Status) => void} onStatus
  * @property {(error: Error) => void} onError
@@ -33,6 +34,14 @@ const CHANGE_GAP_MS = 100;
  */
 function backoff({ first, longest }, count) {
   return Math.min(first * 2 ** count, longest) * (0.5 + Math.random() / 2);
+}
+
+/**
+ * @param {string} event
+ * @param {any} data
+ */
+function hasNoRoom(event, data) {
+  return event === 'waiting' || (event === 'bye' && data.reason === 'too_many_streams');
 }
 
 export class Session {
@@ -47,7 +56,7 @@ export class Session {
   /** @type {import('../tickfan.js').Transport[]} */
   #transports;
   #Socket;
-  #watch = setInterval(() => this.#check(), WATCH_MS);
+  #watch;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #retry;
   #failures = 0;
@@ -78,7 +87,11 @@ export class Session {
     this.#listener = listener;
     this.#Socket = options.WebSocket ?? globalThis.WebSocket;
     this.#transports = options.transports ?? ['websocket', 'sse', 'poll'];
+    if (!this.#transports.length || !this.#transports.every((name) => name in RUNNERS)) {
+      throw new TypeError(`transports must list some of ${Object.keys(RUNNERS).join(', ')}`);
+    }
     this.token = new Token(options.token);
+    this.#watch = setInterval(() => this.#check(), WATCH_MS);
     this.#later(0);
   }
 
@@ -171,10 +184,9 @@ export class Session {
     const answerBy = now + HELLO_TIMEOUT_MS;
     const current = { link, transport, abort, answerBy, liveSince: 0, heardAt: now };
     this.#current = current;
-    const run = { websocket: runWebSocket, sse: runSse, poll: runPoll }[transport];
     /** @param {Error | void} error */
     const ended = (error) => abort.signal.aborted || this.#ended(error);
-    run(link, this.#Socket).then(ended, ended);
+    RUNNERS[transport](link, this.#Socket).then(ended, ended);
   }
 
   /** @param {Error | void} error */
@@ -222,10 +234,13 @@ export class Session {
     const current = this.#current;
     if (!current) return;
     const { transport, link } = current;
+    if (this.#trialAt && transport !== 'poll' && hasNoRoom(event, data)) {
+      return this.#startPolling(0); // a trial must not trade working polls for a place in line
+    }
     if (id) this.cursor = id;
     if (data?.time) this.token.clockOffset = data.time - Date.now();
     if (event === 'hello') {
-      this.#listener.onView(link.view, !current.liveSince);
+      this.#listener.onView(link.view, !current.liveSince, data);
       this.#heartbeatMs = data.heartbeat_ms;
       this.#trialAt = this.#trials = current.answerBy = 0;
       current.liveSince ||= Date.now();

@@ -62,7 +62,8 @@ export class Token {
       });
       // Going on with no token would quietly turn a user's stream into an anonymous one.
       if (!token && this.value) throw new Error('the token callback returned no token');
-      this.value = token || undefined;
+      // A line end, as a file or a command leaves, would make the WebSocket constructor throw.
+      this.value = token ? String(token).trim() : undefined;
       this.#expiresAt = token ? expiryOf(token) : Infinity;
       this.#valid = true;
     } finally {

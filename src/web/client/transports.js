@@ -26,6 +26,18 @@ export class Refusal extends Error {
 }
 
 /**
+ * @param {string | URL} url
+ * @returns {Link['base']}
+ */
+export function baseOf(url) {
+  const { protocol, host, pathname } = new URL(url, globalThis.location?.href);
+  if (!/^(http|ws)s?:$/.test(protocol)) {
+    throw new TypeError('url must start with http:// or https://');
+  }
+  return `${protocol.replace('ws', 'http')}//${host}${pathname.replace(/\/?$/, '/')}`;
+}
+
+/**
  * @param {import('../tickfan.js').Streams} streams
  * @param {{interval?: string, compact?: boolean}} options
  * @returns {Link['view']}
@@ -35,8 +47,9 @@ export function flatView(streams, { interval, compact }) {
   const view = { streams: Object.keys(streams) };
   for (const [stream, parameters] of Object.entries(streams)) {
     for (const [name, value] of Object.entries(parameters)) {
-      if (value === undefined) continue;
-      view[`${stream}.${name}`] = Array.isArray(value) ? value.map(String) : String(value);
+      if (value === undefined || value === null) continue;
+      const isList = typeof value === 'object' && Symbol.iterator in value;
+      view[`${stream}.${name}`] = isList ? [...value].map(String) : String(value);
     }
   }
   return { ...view, ...(interval && { interval }), ...(compact && { compact: '1' }) };
