@@ -13,6 +13,7 @@ test('the board', { concurrency: 2 }, async (t) => {
   const daemon = await startStreams(t, {
     prices: '',
     odd: 'lat = lat\nlon = lon',
+    bourse: '',
     news: 'kind = log',
     portfolio: 'access = owner',
   });
@@ -66,6 +67,17 @@ test('the board', { concurrency: 2 }, async (t) => {
       assert.equal(await page.getAttribute('tbody polyline', 'points'), '0.0,50.0 500.0,8.0 1000.0,92.0');
       await page.emulateMedia({ reducedMotion: 'reduce' });
       assert.equal(await flash(), 'down even none');
+    }),
+
+    t.test('charts the field that moves, not an id or a date, whatever its name', async (t) => {
+      const quote = { id: PERSIAN, insCode: '46348559193224090', dEven: 20261225, pDrCotVal: 7150 };
+      await daemon.send('bourse', quote);
+      const page = await open(t, '/?stream=bourse');
+      await waitForEqual(() => keys(page), [PERSIAN]);
+      assert.notEqual(await page.textContent('th.lead'), 'insCode');
+      await daemon.send('bourse', { ...quote, pDrCotVal: 7160 });
+      await waitForEqual(() => page.textContent('tbody .lead'), '7160');
+      assert.equal(await page.getAttribute('tbody .lead .cell', 'data-flash'), 'up odd');
     }),
 
     t.test('shows feed text as text, and so does the map', async (t) => {

@@ -56,7 +56,9 @@ export class Watchlist {
     const records = this.#feed().records(this.#stream);
     if (!this.#symbols && records.size > SHOWN_WHOLE_MAX) this.#watch(busiest(records));
     const keys = this.#keys();
-    const learned = keys.filter((key) => this.layout.learn(records.get(key) ?? {}));
+    const learned = keys.filter((key) =>
+      this.layout.learn(records.get(key) ?? {}, this.#rows.get(key)?.record),
+    );
     if (learned.length) this.#rebuild();
     this.#rows = new Map(
       keys.map((key) => [key, this.#rows.get(key) ?? new Row(key, this.layout)]),
