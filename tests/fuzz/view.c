@@ -30,7 +30,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct peer peer = {0};
     if (view)
         hub_open(rig.hub, view, &(struct hub_opening){&peer, .handle = &peer.client}, rig.now);
-    REQUIRE(!peer_got(&peer, ":987654321}"));
+    /* `hello` repeats the request's own words, so only what follows it is searched. */
+    const char *frames = strstr(buf_text(&peer.got), "\n\n");
+    REQUIRE(!frames || !strstr(frames, ":987654321}"));
     rig_close(&rig, &peer);
     arena_fini(&arena);
     return 0;
