@@ -137,6 +137,11 @@ static void remove_members(struct decoder *decoder, struct slice parent, const s
 
 static void add_leaf(struct decoder *decoder, struct slice text, const struct node *node)
 {
+    /* Before its name is kept, or one odd message would use up the source's names for good. */
+    if (decoder->field_count == RECORD_FIELDS_MAX) {
+        refuse_name(decoder, SKIP_TOO_MANY_FIELDS, text);
+        return;
+    }
     const struct field_name **recent = &decoder->names.recent[decoder->field_count];
     if (!*recent || !slice_equal((*recent)->text, text))
         *recent = intern(decoder, text);

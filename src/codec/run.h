@@ -16,7 +16,7 @@ struct field_names {
     struct field_name all[STREAM_FIELDS_MAX];
     unsigned count;
     /* The name last seen at each place in a record, which is mostly the next one there too. */
-    const struct field_name *recent[RECORD_FIELDS_MAX + 1];
+    const struct field_name *recent[RECORD_FIELDS_MAX];
     bool any_nested;
     struct arena arena;
     struct buf prefix; /* the names that lead to the node at hand */

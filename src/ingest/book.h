@@ -44,7 +44,7 @@ struct claim {
     struct stamps *stamps; /* only while the account is catching up */
     /* What live messages have settled, which holds while `epoch` is the account's. */
     struct field_bits settled;
-    uint32_t epoch;
+    uint32_t epoch; /* 0 until the first live message */
     bool settled_whole;
     bool has_order;
     bool alive;

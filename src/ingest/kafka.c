@@ -38,7 +38,7 @@ static void report_down(struct kafka *kafka, const char *why)
 {
     kafka->reachable = false;
     kafka->was_down = true;
-    source_report(kafka->source, PART_FEED, HEALTH_DOWN, why);
+    source_report_lost(kafka->source, kafka->partitions.behind_count > 0, why);
 }
 
 static void report_progress(struct kafka *kafka)

@@ -91,7 +91,10 @@ static void postpone_expiry(struct posting *posting, struct entry *entry)
 static bool is_outdated(const struct posting *posting, const struct claim *claim,
                         const struct decoded_record *record)
 {
-    return claim && claim->has_order && record->has_order && record->order < claim->order &&
+    if (!claim || !claim->has_order || !record->has_order || record->order >= claim->order)
+        return false;
+    /* Only a live message can show that a counter has restarted; a seed may simply be old. */
+    return (posting->message->origin == ORIGIN_SEED && claim->epoch) ||
            posting->sent_ms - claim->order_at_ms <= posting->feed->rules.order_window_ms;
 }
 

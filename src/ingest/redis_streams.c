@@ -117,7 +117,7 @@ static void end_round(struct reader *reader)
     struct source *source = reader->source;
     enum health health = any_behind(reader) ? HEALTH_BUSY : HEALTH_READY;
     source_report_lag(source, total_lag(reader));
-    if (health != source->parts[PART_FEED].health)
+    if (reader->first_round || health != source->parts[PART_FEED].health)
         source_report(source, PART_FEED, health,
                       health == HEALTH_BUSY ? "catching up with Redis" : "");
     reader->first_round = false;
@@ -288,7 +288,7 @@ static void on_down(void *context, const char *why)
     struct reader *reader = context;
     reader->was_down = true;
     ev_timer_stop(reader->source->loop, &reader->pause);
-    source_report(reader->source, PART_FEED, HEALTH_DOWN, why);
+    source_report_lost(reader->source, any_behind(reader), why);
 }
 
 static void on_pause_over(struct ev_loop *loop, ev_timer *timer, int events)

@@ -89,6 +89,18 @@ void source_report(struct source *source, enum part part, enum health health, co
     publish_status(source);
 }
 
+void source_report_lost(struct source *source, bool behind, const char *why)
+{
+    if (!behind || source->status.caught_up || !source->heard_ms) {
+        source_report(source, PART_FEED, HEALTH_DOWN, why);
+        return;
+    }
+    log_limited(&source->limit, LOG_LEVEL_WARN, "source %s is cut off in its first replay: %s",
+                source->options->name, why);
+    source->status.lag = -1;
+    source_report(source, PART_FEED, HEALTH_BUSY, why);
+}
+
 void source_report_lag(struct source *source, int64_t lag)
 {
     if (lag == source->status.lag)

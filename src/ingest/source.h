@@ -73,6 +73,9 @@ void source_watch(struct source *source, struct moment now);
 
 void source_deliver(struct source *source, const struct message *message, struct moment now);
 void source_report(struct source *source, enum part part, enum health health, const char *detail);
+/* The broker is gone. If that leaves a first replay `behind`, the source goes on warming up: what
+ * it holds are values from the middle of the history. */
+void source_report_lost(struct source *source, bool behind, const char *why);
 void source_report_lag(struct source *source, int64_t lag);
 /* From here on the feed misses nothing, so this is the time to seed and load. `after_loss`: it may
  * have missed messages before. Call it before reporting the feed ready. */

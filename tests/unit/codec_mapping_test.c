@@ -261,6 +261,8 @@ TEST(field_indexes_are_stable_and_bounded)
     const struct decoded *decoded = run_numbered(decoder, 0, STREAM_FIELDS_MAX);
     assert_int_equal(decoded->records[0].field_count, RECORD_FIELDS_MAX);
     assert_int_equal(decoded->skips[0].reason, SKIP_TOO_MANY_FIELDS);
+    for (int first = RECORD_FIELDS_MAX; first < STREAM_FIELDS_MAX; first += RECORD_FIELDS_MAX)
+        run_numbered(decoder, first, RECORD_FIELDS_MAX);
     decoded = run_numbered(decoder, STREAM_FIELDS_MAX - 1, 2);
     assert_int_equal(decoded->records[0].field_count, 1);
     assert_int_equal(decoded->records[0].fields[0].index, STREAM_FIELDS_MAX - 1);

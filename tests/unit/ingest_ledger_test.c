@@ -183,6 +183,34 @@ TEST(a_seed_fills_in_only_what_no_live_message_has_settled)
     EXPECT("A.w=0 A.x=2 A.z=1 B.x=2");
 }
 
+TEST(an_older_seed_never_replaces_a_live_update)
+{
+    start(PUBLIC, "http://api/all", LINES(ORDERED));
+    live("{'symbol':'A','t':5,'v':1}");
+    live("{'symbol':'B','t':5,'v':1}");
+    seeded("C", "{'symbol':'C','t':5,'v':1}");
+    pass_ms(3600000);
+    intake_notify(rig.intake, 0, (struct notice){.type = NOTICE_BREAK});
+    seeded("A", "{'symbol':'A','t':4,'v':2}");
+    seeded("B", "{'symbol':'B','t':6,'v':2}");
+    seeded("C", "{'symbol':'C','t':4,'v':2}");
+    EXPECT("A.v=1 B.v=2 C.v=2");
+}
+
+TEST(one_record_with_too_many_fields_leaves_names_for_others)
+{
+    start(PUBLIC, NULL, MERGE);
+    struct buf json = {0};
+    buf_add_text(&json, "{'symbol':'A'");
+    for (int i = 0; i < 2 * STREAM_FIELDS_MAX; i++)
+        buf_printf(&json, ",'f%d':null", i);
+    buf_add_char(&json, '}');
+    live(buf_text(&json));
+    buf_fini(&json);
+    live("{'symbol':'B','new':1}");
+    EXPECT("B.new=1");
+}
+
 TEST(a_live_snapshot_outranks_a_load_until_it_is_forgotten)
 {
     start(PRIVATE, "http://api/{owner}", LINES(SNAPSHOTS, {"owner", "/user"}));
@@ -319,6 +347,8 @@ int main(void)
         CASE(max_keys_refuses_only_new_keys),
         CASE(a_stream_takes_a_bounded_number_of_field_names),
         CASE(a_seed_fills_in_only_what_no_live_message_has_settled),
+        CASE(an_older_seed_never_replaces_a_live_update),
+        CASE(one_record_with_too_many_fields_leaves_names_for_others),
         CASE(a_live_snapshot_outranks_a_load_until_it_is_forgotten),
         CASE(a_load_speaks_for_its_owner_alone),
         CASE(a_full_queue_drops_only_what_cannot_wait),
