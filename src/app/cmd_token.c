@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "config.h"
-#include "file.h"
 #include "tickfan/auth/signer.h"
+#include "tickfan/base/file.h"
 #include "tickfan/base/number.h"
 
 struct order {

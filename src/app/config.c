@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "config_table.h"
-#include "file.h"
+#include "tickfan/base/file.h"
 
 static void name_file(struct error *error, const char *path)
 {

@@ -1,6 +1,6 @@
 /* The [auth] section: its files are read and its keys tried, so that a fault has a line. */
 #include "config_table.h"
-#include "file.h"
+#include "tickfan/base/file.h"
 #include "tickfan/worker/fetch.h"
 
 enum {

@@ -116,11 +116,6 @@ static struct config_section *open_section(struct config *config, const struct i
     return add_section(config, type, name, line->number);
 }
 
-static bool ends_with(const char *text, const char *end)
-{
-    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
-}
-
 /* Where the file name starts in this value, or NULL if it holds none. */
 static const char *file_name_in(const struct config_entry *entry)
 {
@@ -130,7 +125,8 @@ static const char *file_name_in(const struct config_entry *entry)
     if (entry->key->traits & FILE_PATH)
         return strstr(value, "://") ? NULL : value;
     bool is_kafka_file = strncmp(entry->name, "kafka.", 6) == 0 && strcmp(value, "probe") != 0 &&
-                         (ends_with(entry->name, ".location") || ends_with(entry->name, ".keytab"));
+                         (slice_ends_with(slice_of(entry->name), SLICE(".location")) ||
+                          slice_ends_with(slice_of(entry->name), SLICE(".keytab")));
     return is_kafka_file ? value : NULL;
 }
 

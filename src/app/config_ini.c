@@ -131,8 +131,7 @@ bool config_read_ini(struct slice text, struct arena *arena, struct ini_line **f
     *first = NULL;
     if (text.len && memchr(text.ptr, '\0', text.len))
         return error_at(error, 1, "this is UTF-16 or not text at all; save the file as UTF-8");
-    if (slice_starts_with(text, SLICE("\xef\xbb\xbf")))
-        text = slice_skip(text, 3);
+    text = text_without_bom(text);
     ini_allow_bom = ini_allow_multiline = ini_allow_inline_comments = ini_use_stack = false;
     ini_stop_on_first_error = true;
     ini_max_line = ini_initial_alloc = CONFIG_LINE_BYTES_MAX + 3;

@@ -9,6 +9,7 @@
 #include "publish_row.h"
 #include "tickfan/base/clock.h"
 #include "tickfan/base/random.h"
+#include "tickfan/base/text.h"
 #include "tickfan/ingest/market.h"
 
 enum {
@@ -103,8 +104,7 @@ static void refuse_row(struct publisher *publisher, const struct lines *lines, c
 static void take_line(struct publisher *publisher, struct lines *lines, struct slice line)
 {
     lines->number++;
-    if (slice_starts_with(line, SLICE("\xEF\xBB\xBF")))
-        line = slice_skip(line, 3);
+    line = text_without_bom(line);
     struct error error;
     publisher->key.len = publisher->value.len = 0;
     if (lines->overlong || line.len > LINE_BYTES_MAX)

@@ -1,24 +1,10 @@
 #include "saved_messages.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <openssl/evp.h>
-#include <stdio.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-static bool read_all(const char *path, struct buf *contents, struct error *error)
-{
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
-    if (!file)
-        return error_set(error, "%s", strerror(errno));
-    while (!feof(file) && !ferror(file) && contents->len <= SAVED_BYTES_MAX)
-        contents->len += fread(buf_reserve(contents, BUFSIZ), 1, BUFSIZ, file);
-    bool read = !ferror(file) || error_set(error, "%s", strerror(errno));
-    fclose(file);
-    return read && (contents->len <= SAVED_BYTES_MAX ||
-                    error_set(error, "it is larger than 256 MB; give a part of it"));
-}
+#include "tickfan/base/file.h"
+#include "tickfan/base/text.h"
 
 static struct slice first_line(struct slice text)
 {
@@ -51,13 +37,14 @@ static enum saved_form form_of(struct slice contents, bool is_json)
 bool saved_messages_open(struct saved_messages *saved, const char *path, bool is_json,
                          struct error *error)
 {
-    if (!read_all(path, &saved->contents, error))
+    if (!file_add(&saved->contents, strcmp(path, "-") == 0 ? NULL : path, SAVED_BYTES_MAX, error))
         return false;
+    if (saved->contents.len > SAVED_BYTES_MAX)
+        return error_set(error, "it is larger than 256 MB; give a part of it");
     struct slice text = buf_slice(&saved->contents);
     if (slice_starts_with(text, SLICE("\xff\xfe")) || slice_starts_with(text, SLICE("\xfe\xff")))
         return error_set(error, "it is UTF-16; save it as UTF-8");
-    if (slice_starts_with(text, SLICE(BYTE_ORDER_MARK)))
-        text = slice_skip(text, strlen(BYTE_ORDER_MARK));
+    text = text_without_bom(text);
     saved->rest = text;
     saved->form = form_of(text, is_json);
     if (saved->form == SAVED_BASE64_LINES && slice_starts_with(first_line(text), SLICE("{")))

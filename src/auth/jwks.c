@@ -6,6 +6,7 @@
 
 #include "key.h"
 #include "tickfan/auth/base64url.h"
+#include "tickfan/base/text.h"
 
 static struct slice text_of(const json_t *jwk, const char *name)
 {
@@ -146,8 +147,7 @@ static bool add_keys(struct key_set *set, const json_t *keys, bool published, st
 
 bool key_set_add_jwks(struct key_set *set, struct slice jwks, bool published, struct error *error)
 {
-    if (slice_starts_with(jwks, SLICE("\xef\xbb\xbf")))
-        jwks = slice_skip(jwks, 3);
+    jwks = text_without_bom(jwks);
     json_error_t fault;
     json_t *root = json_loadb(jwks.ptr, jwks.len, 0, &fault);
     if (!root)

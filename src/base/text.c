@@ -1,5 +1,6 @@
 #include "tickfan/base/text.h"
 
+#include <ctype.h>
 #include <utf8proc.h>
 
 /* Returns the length of the first character, or a negative number if it is invalid. */
@@ -55,4 +56,24 @@ void text_add_json(struct buf *out, struct slice text)
         text = slice_skip(text, plain ? plain : add_special(out, text));
     }
     buf_add_char(out, '"');
+}
+
+struct slice text_without_bom(struct slice text)
+{
+    struct slice mark = SLICE("\xef\xbb\xbf");
+    return slice_starts_with(text, mark) ? slice_skip(text, mark.len) : text;
+}
+
+static int hex_value(char c)
+{
+    return c <= '9' ? c - '0' : (c | 0x20) - 'a' + 10;
+}
+
+char text_take_unescaped(struct slice *text)
+{
+    const char *at = text->ptr;
+    bool is_escape = text->len >= 3 && at[0] == '%' && isxdigit((unsigned char)at[1]) &&
+                     isxdigit((unsigned char)at[2]);
+    *text = slice_skip(*text, is_escape ? 3 : 1);
+    return (char)(is_escape ? hex_value(at[1]) * 16 + hex_value(at[2]) : at[0]);
 }

@@ -131,11 +131,6 @@ void redis_link_send(struct redis_link *link, const struct slice *words, size_t 
         queue_command(link, words, count);
 }
 
-size_t redis_link_unsent(const struct redis_link *link)
-{
-    return link->out.len;
-}
-
 static void greet(struct redis_link *link)
 {
     const struct redis_address *address = &link->address;

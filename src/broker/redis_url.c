@@ -3,21 +3,16 @@
 #include <stdlib.h>
 
 #include "tickfan/base/number.h"
+#include "tickfan/base/text.h"
 #include "tickfan/broker/redis.h"
 
 #define FORM "write redis://[user:password@]host:port[/db]"
 
-/* Undoes percent escapes. A % that starts none stands for itself, as in a pasted password. */
 static bool unescape(struct slice text, char *out, size_t room)
 {
     size_t len = 0;
-    for (size_t i = 0; i < text.len; i++) {
-        char c = text.ptr[i];
-        if (c == '%' && i + 2 < text.len && isxdigit((unsigned char)text.ptr[i + 1]) &&
-            isxdigit((unsigned char)text.ptr[i + 2])) {
-            c = (char)strtol((char[]){text.ptr[i + 1], text.ptr[i + 2], '\0'}, NULL, 16);
-            i += 2;
-        }
+    while (text.len) {
+        char c = text_take_unescaped(&text);
         if (c == '\0' || len + 1 == room)
             return false;
         out[len++] = c;

@@ -6,7 +6,7 @@ enum {
     LOAD_CHECK_MS = 1000,
 };
 
-struct client *client_create(struct hub *hub, const struct view *view, void *connection)
+static struct client *client_create(struct hub *hub, const struct view *view, void *connection)
 {
     struct client *client = mem_alloc(sizeof *client);
     *client = (struct client){

@@ -44,7 +44,6 @@ static inline bool client_is_stream(const struct client *client)
 }
 
 /* client.c */
-struct client *client_create(struct hub *hub, const struct view *view, void *connection);
 void client_visit(struct hub *hub, struct client *client);
 /* Visits the first few of the clients that are ready. */
 void client_visit_group(struct hub *hub, int64_t work_limit);

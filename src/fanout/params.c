@@ -1,6 +1,5 @@
 #include "tickfan/fanout/params.h"
 
-#include <ctype.h>
 #include <jansson.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -64,25 +63,14 @@ static void add_list(struct params *params, struct param *param, struct slice li
     }
 }
 
-static int hex_value(char c)
-{
-    return c <= '9' ? c - '0' : (c | 0x20) - 'a' + 10;
-}
-
 static struct slice form_decode(struct arena *arena, struct slice text)
 {
     char *decoded = arena_alloc(arena, text.len + 1);
     size_t length = 0;
-    for (size_t i = 0; i < text.len; i++) {
-        char c = text.ptr[i];
-        if (c == '+') {
-            c = ' ';
-        } else if (c == '%' && i + 2 < text.len && isxdigit((unsigned char)text.ptr[i + 1]) &&
-                   isxdigit((unsigned char)text.ptr[i + 2])) {
-            c = (char)(hex_value(text.ptr[i + 1]) * 16 + hex_value(text.ptr[i + 2]));
-            i += 2;
-        }
-        decoded[length++] = c;
+    while (text.len) {
+        bool is_space = text.ptr[0] == '+';
+        char c = text_take_unescaped(&text);
+        decoded[length++] = (char)(is_space ? ' ' : c);
     }
     decoded[length] = '\0';
     return (struct slice){decoded, length};
@@ -143,7 +131,7 @@ static bool add_member(struct params *params, struct param *param, const json_t 
     return true;
 }
 
-bool params_add_object(struct params *params, json_t *object, struct refusal *refusal)
+static bool add_object(struct params *params, json_t *object, struct refusal *refusal)
 {
     if (!json_is_object(object))
         return refusal_set(refusal, 400, "bad_view",
@@ -169,8 +157,7 @@ bool params_add_object(struct params *params, json_t *object, struct refusal *re
 
 bool params_add_body(struct params *params, struct slice body, struct refusal *refusal)
 {
-    struct slice mark = SLICE("\xef\xbb\xbf");
-    body = slice_trim(slice_skip(body, slice_starts_with(body, mark) ? mark.len : 0));
+    body = slice_trim(text_without_bom(body));
     if (body.len == 0)
         return true;
     json_error_t error;
@@ -180,7 +167,7 @@ bool params_add_body(struct params *params, struct slice body, struct refusal *r
                            "the body is not JSON (line %d, column %d: %s); send an object such as "
                            "{\"symbols\":[\"AAPL\"]}",
                            error.line, error.column, error.text);
-    bool added = params_add_object(params, object, refusal);
+    bool added = add_object(params, object, refusal);
     json_decref(object);
     return added;
 }

@@ -60,4 +60,3 @@ MUST_USE bool view_check_name(const struct view *view, const struct hub *hub, st
                               struct refusal *refusal);
 /* The stream's index, or -1 and a refusal that lists the streams. */
 int view_find_stream(const struct hub *hub, struct slice name, struct refusal *refusal);
-struct slices view_fold(struct arena *arena, struct slices keys);

@@ -130,7 +130,7 @@ static bool take_list(struct slices *list, const struct given *given, enum param
     return true;
 }
 
-struct slices view_fold(struct arena *arena, struct slices keys)
+static struct slices fold_keys(struct arena *arena, struct slices keys)
 {
     struct slice *folded = arena_alloc(arena, keys.count * sizeof *folded);
     size_t count = 0;
@@ -155,8 +155,8 @@ static bool parse_keys(struct view_part *part, const struct given *given, struct
     /* "Everything" then costs what the granted keys cost, not what the stream does. */
     if (!wanted.narrow)
         wanted = part->permit.keys;
-    part->keys = (struct key_filter){wanted.narrow, view_fold(arena, wanted.names),
-                                     view_fold(arena, wanted.prefixes)};
+    part->keys = (struct key_filter){wanted.narrow, fold_keys(arena, wanted.names),
+                                     fold_keys(arena, wanted.prefixes)};
     return true;
 }
 

@@ -10,9 +10,8 @@ static bool equal_nocase(struct slice a, struct slice b)
 
 static struct slice without_suffix(struct slice text, const char *suffix)
 {
-    size_t length = strlen(suffix);
-    if (text.len >= length && slice_is(slice_skip(text, text.len - length), suffix))
-        text.len -= length;
+    if (slice_ends_with(text, slice_of(suffix)))
+        text.len -= strlen(suffix);
     return text;
 }
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "app/config_table.h"
-#include "app/file.h"
+#include "tickfan/base/file.h"
 #include "unit.h"
 
 static const char page_path[] = "docs/configuration.md";

@@ -103,6 +103,15 @@ TEST(only_plain_decimals_are_numbers)
     assert_false(number_parse_uint(SLICE("18446744073709551616"), &whole));
 }
 
+TEST(a_percent_sign_that_starts_no_escape_stays)
+{
+    char plain[16] = "";
+    struct slice text = SLICE("%41%2f%zz%%4a%4");
+    for (size_t i = 0; text.len; i++)
+        plain[i] = text_take_unescaped(&text);
+    assert_string_equal(plain, "A/%zz%J%4");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +121,7 @@ int main(void)
         cmocka_unit_test(text_stays_on_one_line),
         cmocka_unit_test(quantities_need_a_unit),
         cmocka_unit_test(only_plain_decimals_are_numbers),
+        cmocka_unit_test(a_percent_sign_that_starts_no_escape_stays),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -30,6 +30,12 @@ static inline bool slice_starts_with(struct slice s, struct slice prefix)
     return s.len >= prefix.len && slice_equal((struct slice){s.ptr, prefix.len}, prefix);
 }
 
+static inline bool slice_ends_with(struct slice s, struct slice suffix)
+{
+    return s.len >= suffix.len &&
+           (suffix.len == 0 || memcmp(s.ptr + s.len - suffix.len, suffix.ptr, suffix.len) == 0);
+}
+
 static inline bool slice_is(struct slice s, const char *text)
 {
     return slice_equal(s, slice_of(text));

@@ -48,8 +48,6 @@ void redis_link_destroy(struct redis_link *link);
 /* Copies a command that has one reply. All that is sent in one pass of the loop leaves together.
  * Ignored while the link is not up. */
 void redis_link_send(struct redis_link *link, const struct slice *words, size_t count);
-/* Bytes that the socket has not taken yet. Bounding them is the caller's job. */
-size_t redis_link_unsent(const struct redis_link *link);
 /* For `drained`: reads nothing for this long, unless bytes are coming in bulk. */
 void redis_link_rest(struct redis_link *link, int64_t duration_us);
 /* Drops the connection: no more replies come, then `down` does, then another attempt. */

@@ -29,13 +29,9 @@ struct params {
     size_t count;
 };
 
-struct json_t;
-
 /* `query` is the raw text after the `?`. */
 MUST_USE bool params_add_query(struct params *params, struct slice query, struct refusal *refusal);
 /* `body` is the text of a flat JSON object; a blank body adds nothing. */
 MUST_USE bool params_add_body(struct params *params, struct slice body, struct refusal *refusal);
-MUST_USE bool params_add_object(struct params *params, struct json_t *object,
-                                struct refusal *refusal);
 /* The first value of `name`, or an empty slice. */
 struct slice params_get(const struct params *params, const char *name);
