@@ -99,7 +99,7 @@ static void on_pass(struct ev_loop *loop, ev_check *watcher, int events)
         pool->caught_up_us = pool->now.steady_us;
     int64_t deadline_us = pool->now.steady_us + TURNS_PER_PASS_US;
     while (!list_empty(&pool->queue) && pool->now.steady_us < deadline_us) {
-        intake_take_turn(CONTAINER_OF(list_shift(&pool->queue), struct connection, queue_link));
+        input_take_turn(CONTAINER_OF(list_shift(&pool->queue), struct connection, queue_link));
         pool->now = clock_now();
     }
     free_closed(pool);
@@ -121,11 +121,11 @@ static void expire(struct pool *pool, unsigned state)
         if (state != CONNECTION_WRITING && !list_empty(&late->queue_link)) {
             /* It may be we who are late. */
             list_remove(&late->queue_link);
-            intake_take_turn(late);
+            input_take_turn(late);
             if (late != find_older(pool, state, time_limits_ms[state]))
                 continue;
         }
-        intake_time_out(late);
+        input_time_out(late);
     }
 }
 

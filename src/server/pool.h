@@ -145,7 +145,7 @@ void connection_answer(struct connection *connection, struct slice bytes, struct
 /* The answer is out: waits for the next request, or closes. */
 void connection_finish(struct connection *connection);
 
-/* intake.c */
+/* input.c */
 /* Reads once, and deals with at most one request. */
-void intake_take_turn(struct connection *connection);
-void intake_time_out(struct connection *connection);
+void input_take_turn(struct connection *connection);
+void input_time_out(struct connection *connection);

@@ -119,7 +119,7 @@ static bool wants_input(const struct connection *connection)
                                                 : connection->state != CONNECTION_WRITING;
 }
 
-void intake_take_turn(struct connection *connection)
+void input_take_turn(struct connection *connection)
 {
     struct input input;
     connection->muted = false;
@@ -135,7 +135,7 @@ void intake_take_turn(struct connection *connection)
     connection_watch(connection);
 }
 
-void intake_time_out(struct connection *connection)
+void input_time_out(struct connection *connection)
 {
     static const struct request_fault late = {408, "request_timeout",
                                               "the request did not arrive within 10 s"};
