@@ -264,3 +264,14 @@ test('what is lost is always reported', { concurrency: true }, (t) => {
   };
   return Promise.all(Object.entries(losses).map(([name, loss]) => t.test(name, check(...loss))));
 });
+
+test('a full queue pauses Kafka and drops nothing', async (t) => {
+  const kafka = await startKafka(t);
+  const topic = await kafka.topic({ partitions: 8 });
+  const text = 'x'.repeat(60_000);
+  const source = `kafka = ${kafka.brokers}\ntopics = ${topic}`;
+  await kafka.produce(topic, range(0, 200).map((n) => ({ value: JSON.stringify({ ...fill(n), text }), partition: n % 8 })));
+  const daemon = await startTickfan(t, `${logConfig(1000, source)}\n[server]\ntick = 500ms\ninterval = 500ms`);
+  await daemon.waitForMetric('tickfan_log_events', {}, 200);
+  assert.equal(await daemon.metric('tickfan_ingest_errors_total'), 0);
+});
