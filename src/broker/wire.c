@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "tickfan/broker/hang_up.h"
+
 static const char closed_by_peer[] = "the server closed the connection";
 
 static ptrdiff_t fail(struct wire *wire, const char *kind, const char *why)
@@ -114,7 +116,7 @@ void wire_close(struct wire *wire)
 {
     SSL_free(wire->tls);
     if (wire->fd >= 0)
-        close(wire->fd);
+        socket_hang_up(wire->fd);
     wire->tls = NULL;
     wire->fd = -1;
     wire->wants_write = false;

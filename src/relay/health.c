@@ -18,10 +18,34 @@ bool health_note_failure(struct health *health, struct standing *key, bool block
         health->down = true;
 
     key->failing = true;
+    key->refused = false;
     key->singled_out |= others_succeeded;
     key->successes_seen = health->successes;
     /* A busy key that fails fills the buffer, and then no other can be read to speak for the sink.
      * The last word stands: others succeeded, and none has begun to fail since. */
     return others_succeeded ||
            (blocks_reading && key->singled_out && health->newly_failed_keys == 0);
+}
+
+static bool refusal_is_proven(const struct health *health, struct standing *key, bool again)
+{
+    if (again && key->refused && key->successes_seen != health->successes)
+        return key->shunned = true;
+    /* Until another key begins to fail, the proof holds for its later records too: a busy key
+     * would otherwise fill the buffer. */
+    return key->shunned && health->newly_failed_keys == 0;
+}
+
+bool health_note_refusal(struct health *health, struct standing *key, bool again)
+{
+    if (refusal_is_proven(health, key, again))
+        return true;
+    bool repeated = again && key->refused;
+    health_note_failure(health, key, false);
+    key->refused = true;
+    /* On a quiet topic no proof may come, so a few are believed on their second time. */
+    if (!repeated || health->down)
+        return false;
+    health->down = health->refusals++ >= OUTAGE_REFUSALS;
+    return !health->down;
 }

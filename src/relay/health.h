@@ -6,6 +6,7 @@
 enum {
     OUTAGE_KEYS = 8,      /* failing with no success between them */
     OUTAGE_FAILURES = 16, /* or this many failures, over more than one key */
+    OUTAGE_REFUSALS = 8,  /* or this many records given up on nothing but the sink's word */
 };
 
 struct health {
@@ -15,6 +16,7 @@ struct health {
     uint64_t failures;
     uint64_t failed_keys;
     uint64_t newly_failed_keys; /* those that were not failing before it */
+    unsigned refusals;          /* that were believed without proof */
     unsigned probes;
 };
 
@@ -22,6 +24,8 @@ struct health {
 struct standing {
     bool failing;
     bool singled_out;        /* others were delivered between two of its failures */
+    bool refused;            /* its last failure was a refusal */
+    bool shunned;            /* others were delivered between two of its refusals */
     uint64_t successes_seen; /* at its last failure */
 };
 
@@ -29,3 +33,6 @@ void health_note_success(struct health *health, struct standing *key);
 /* Returns whether this key is to blame for the time since its previous failure. `blocks_reading`:
  * its partition is paused. */
 bool health_note_failure(struct health *health, struct standing *key, bool blocks_reading);
+/* For an answer that a wrong URL or token would give to every record, such as 404. Returns whether
+ * to believe it of this one. `again`: the record has failed before. */
+bool health_note_refusal(struct health *health, struct standing *key, bool again);

@@ -3,6 +3,7 @@
 
 #include "http_headers.h"
 #include "sink.h"
+#include "tickfan/broker/hang_up.h"
 #include "transfers.h"
 
 struct request {
@@ -32,6 +33,13 @@ static size_t discard(char *bytes, size_t size, size_t count, void *context)
     return size * count;
 }
 
+static int close_socket(void *context, curl_socket_t socket)
+{
+    (void)context;
+    socket_hang_up(socket);
+    return 0;
+}
+
 static CURL *open_handle(const struct http_sink *http, struct request *request)
 {
     CURL *easy = curl_easy_init();
@@ -44,6 +52,7 @@ static CURL *open_handle(const struct http_sink *http, struct request *request)
     /* Or a request that times out would block the loop until its name lookup returns. */
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, discard);
+    curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
     return easy;
 }
 
@@ -77,7 +86,11 @@ static enum result result_of_status(long status)
         return RESULT_DELIVERED;
     /* A redirect or a 401 is about our own config, and would be the answer to every record. */
     bool passing = status < 400 || status == 401 || status == 408 || status == 429 || status >= 500;
-    return passing ? RESULT_FAILED : RESULT_REJECTED;
+    if (passing)
+        return RESULT_FAILED;
+    /* Only these speak of the body. A 403 or 404 may be about one user, or about the URL. */
+    bool final = status == 400 || status == 409 || status == 413 || status == 422;
+    return final ? RESULT_REJECTED : RESULT_REFUSED;
 }
 
 static struct outcome unanswered(CURL *easy, CURLcode code)

@@ -85,7 +85,8 @@ void report_attempt(struct relay *relay, const struct lane *lane, const struct o
     if (!relay->dead_letters && lane->trouble.verdict != VERDICT_NONE)
         log_record(relay, &relay->verdicts, lane, "holds up its key, as there is no dlq",
                    outcome->reason);
-    else if (outcome->result == RESULT_FAILED && !relay->schedule.health.down)
+    else if ((outcome->result == RESULT_FAILED || outcome->result == RESULT_REFUSED) &&
+             !relay->schedule.health.down)
         log_record(relay, &relay->failures, lane, "failed", outcome->reason);
 }
 

@@ -153,33 +153,43 @@ static void retry_later(struct schedule *schedule, struct lane *lane, int64_t at
     waiting_push(&schedule->waiting, lane);
 }
 
-static enum verdict judge(const struct schedule *schedule, const struct lane *lane,
-                          enum result result)
+static enum verdict judge(const struct schedule *schedule, const struct lane *lane, bool final)
 {
-    if (result == RESULT_REJECTED)
+    if (final)
         return VERDICT_REJECTED;
     bool stuck = lane->trouble.stuck_count >= STUCK_FAILURES_MIN &&
                  lane->trouble.stuck_us >= schedule->rules.stuck_after_ms * 1000;
     return stuck ? VERDICT_STUCK : VERDICT_NONE;
 }
 
-static void fail(struct schedule *schedule, struct lane *lane, const struct outcome *outcome,
-                 int64_t now_us)
+/* Tells `health`, and returns whether the failure is final. */
+static bool weigh(struct schedule *schedule, struct lane *lane, enum result result, int64_t now_us)
 {
     struct trouble *trouble = &lane->trouble;
-    if (outcome->result == RESULT_FAILED &&
-        health_note_failure(&schedule->health, &lane->standing, lane->partition->full) &&
+    if (result == RESULT_REJECTED)
+        return true;
+    if (result == RESULT_REFUSED)
+        return health_note_refusal(&schedule->health, &lane->standing, trouble->failures > 0);
+    if (health_note_failure(&schedule->health, &lane->standing, lane->partition->full) &&
         trouble->failures > 0) {
         /* Time spent in the queue is left out: an outage can make it as long as it likes. */
         trouble->stuck_us += (lane->due_us - trouble->failed_us) + (now_us - lane->begun_us);
         trouble->stuck_count++;
     }
+    return false;
+}
+
+static void fail(struct schedule *schedule, struct lane *lane, const struct outcome *outcome,
+                 int64_t now_us)
+{
+    struct trouble *trouble = &lane->trouble;
+    bool final = weigh(schedule, lane, outcome->result, now_us);
     schedule->tally.retrying += trouble->failures++ == 0;
     trouble->failed_us = now_us;
     free(trouble->reason);
     trouble->reason = slice_dup(slice_of(outcome->reason));
     if (trouble->verdict == VERDICT_NONE) {
-        trouble->verdict = judge(schedule, lane, outcome->result);
+        trouble->verdict = judge(schedule, lane, final);
         schedule->tally.condemned += trouble->verdict != VERDICT_NONE;
     }
     if (is_dead_letter(schedule, lane))
@@ -202,6 +212,7 @@ static void settle_at_sink(struct schedule *schedule, struct lane *lane, size_t 
         finish(schedule, lane, count);
         break;
     case RESULT_REJECTED:
+    case RESULT_REFUSED:
     case RESULT_FAILED:
         fail(schedule, lane, outcome, now_us);
         break;

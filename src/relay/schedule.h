@@ -40,6 +40,7 @@ enum result {
     RESULT_DELIVERED,
     RESULT_FAILED,      /* may pass */
     RESULT_REJECTED,    /* will not */
+    RESULT_REFUSED,     /* a rejection, unless the sink says so to every record */
     RESULT_UNREACHABLE, /* says nothing about the record */
     RESULT_CANCELLED,   /* by us; says nothing about the sink either */
 };

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import test from 'node:test';
 import { startKafka, waitFor, waitForEqual } from '../support/index.js';
 import {
-  assertInOrder, failing, groupOf, numbered, startReceiver, startRelay, waitForCommit,
+  assertInOrder, failing, groupOf, numbered, startReceiver, startRelay, startStalledPath, waitForCommit,
 } from '../support/relay.js';
 
 const TRACE = '00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01';
@@ -73,6 +73,15 @@ const cases = {
     assert.equal(new Set(receiver.requests.map(({ headers }) => headers['tickfan-event-id'])).size, 1);
   },
 
+  async 'a request that timed out on its way does not arrive after its successor'(t, kafka) {
+    const [topic, receiver] = await Promise.all([kafka.topic(), startReceiver(t)]);
+    const path = await startStalledPath(t, receiver.port);
+    await kafka.produce(topic, [{ key: 'a', value: 'old'.padEnd(900_000) }, { key: 'a', value: 'new' }]);
+    await startRelay(t, kafka, topic, { http: `http://127.0.0.1:${path.port}/`, timeout: '1s' });
+    await waitForCommit(kafka, topic);
+    assert.ok(await path.heal() < 900_000, 'the whole of the first request came late');
+  },
+
   async 'a rejected record goes to the dlq, and its key goes on'(t, kafka) {
     const answer = ({ value }) => (value === 'good' ? 204 : 422);
     const { topic, dead, receiver, relay, produce } = await setUp(t, kafka, { answer, dlq: true });
@@ -141,6 +150,22 @@ const cases = {
     assertInOrder(receiver.values(), 600, 20);
     assert.deepEqual(await kafka.endOffsets(dead), [0]);
     await relay.ready();
+  },
+
+  async 'a URL that answers 404 to everything is a sink that is down, and a 404 for one key is final'(t, kafka) {
+    const { topic, dead, receiver, relay, produce } = await setUp(t, kafka, { answer: () => 404, dlq: true });
+    await produce(numbered(600, 20));
+    await relay.waitForLog(/the sink is down \(HTTP 404\)/);
+    const seen = receiver.requests.length;
+    await waitFor(() => receiver.requests.length > seen + 10, 'more probes');
+    const [early] = await kafka.endOffsets(dead);
+    assert.ok(early <= 8, `${early} dead letters`);
+    receiver.answer = ({ key }) => (key === 'unknown' ? 404 : 204);
+    await produce([{ key: 'unknown', value: 'x' }]);
+    await waitForCommit(kafka, topic);
+    const letters = await kafka.consume(dead);
+    assert.equal(letters.length + receiver.accepted.length, 601);
+    assert.equal(letters.find(({ key }) => key === 'unknown').headers['tickfan-reason'], 'rejected: HTTP 404');
   },
 
   async 'SIGTERM finishes what was begun and commits exactly that'(t, kafka) {

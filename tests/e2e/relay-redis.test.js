@@ -6,7 +6,7 @@ import EventSource from 'eventsource';
 import {
   connectRedis, defer, encodeTick, freePort, mergePatch, root, startKafka, startRedis, startTickfan, waitFor, waitForEqual,
 } from '../support/index.js';
-import { assertInOrder, numbered, readStream, startRelay, waitForCommit } from '../support/relay.js';
+import { assertInOrder, numbered, readStream, startRelay, startStalledPath, waitForCommit } from '../support/relay.js';
 
 const example = (name) => readFileSync(join(root, 'conf', name), 'utf8').replace(/^(listen|admin) = .*$/gm, '');
 
@@ -63,6 +63,15 @@ const cases = {
     await waitForCommit(kafka, topic);
     assertInOrder((await readStream(redis, 's')).map(({ value }) => value), 3000, 30);
     assert.deepEqual(await kafka.endOffsets(dlq), [0]);
+  },
+
+  async 'writes on a link that was given up do not land on newer ones'(t, kafka) {
+    const [topic, redis] = await Promise.all([kafka.topic(), startRedis(t)]);
+    const path = await startStalledPath(t, redis.port, 'MULTI');
+    await kafka.produce(topic, { key: 'a', value: 'old'.padEnd(900_000) });
+    await startRelay(t, kafka, topic, { redis: `redis://127.0.0.1:${path.port}`, seed: 'last' });
+    await waitForCommit(kafka, topic);
+    assert.ok(await path.heal() < 900_000, 'the whole of the first transaction came late');
   },
 
   async 'a stream is capped, and a key of the wrong type is named'(t, kafka) {

@@ -2,10 +2,11 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import http from 'node:http';
+import net from 'node:net';
 import { freePort } from './ports.js';
 import { closeServer, defer } from './scope.js';
 import { startTickfan } from './tickfan.js';
-import { waitForEqual } from './wait.js';
+import { waitFor, waitForEqual } from './wait.js';
 
 export const groupOf = (topic) => `relay-of-${topic}`;
 
@@ -22,7 +23,7 @@ export function startRelay(t, kafka, topic, keys, options) {
  */
 export async function startReceiver(t, answer = () => 204) {
   const port = await freePort();
-  const receiver = { url: `http://127.0.0.1:${port}/events`, answer, requests: [], accepted: [], connections: 0 };
+  const receiver = { port, url: `http://127.0.0.1:${port}/events`, answer, requests: [], accepted: [], connections: 0 };
   const reply = async (incoming, response, body) => {
     const { headers } = incoming;
     const request = { headers, body, value: body.toString(), key: headers['tickfan-key'], at: performance.now() };
@@ -43,6 +44,35 @@ export async function startReceiver(t, answer = () => 204) {
   await receiver.start();
   defer(t, receiver.stop);
   return receiver;
+}
+
+/**
+ * A way to a port on which the first connection stops being read at `word`, so that the rest stays
+ * in the sender's kernel. `heal()` reads on, and gives the number of bytes that it ever carried.
+ */
+export async function startStalledPath(t, target, word = 'POST') {
+  const sockets = [];
+  let stalled;
+  const server = net.createServer((client) => {
+    const onward = net.connect(target, '127.0.0.1');
+    for (const socket of [client, onward]) sockets.push(socket.on('error', () => {}));
+    onward.on('data', (bytes) => client.write(bytes));
+    client.on('data', (bytes) => {
+      if (!stalled && bytes.includes(word)) stalled = client.pause();
+      if (stalled !== client) onward.write(bytes);
+    });
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  defer(t, () => {
+    server.close();
+    for (const socket of sockets) socket.destroy();
+  });
+  const heal = async () => {
+    stalled.resume();
+    await waitFor(() => stalled.destroyed, 'the end of the stalled connection');
+    return stalled.bytesRead;
+  };
+  return { port: server.address().port, heal };
 }
 
 /** An answer that fails this share of the requests, in every passing way but a timeout. */

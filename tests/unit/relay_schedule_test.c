@@ -10,6 +10,7 @@ enum {
 static struct schedule schedule;
 static struct partition *partition;
 static int64_t now_us;
+static enum result failure;
 
 static int set_up(void **state)
 {
@@ -25,6 +26,7 @@ static int set_up(void **state)
     schedule_init(&schedule, &rules, 1);
     partition = backlog_add_partition(&schedule.backlog, "t", 0);
     now_us = SECOND_US;
+    failure = RESULT_FAILED;
     return 0;
 }
 
@@ -53,7 +55,7 @@ static size_t serve_for(int64_t duration_us)
     size_t attempts = 0;
     for (int64_t end_us = now_us + duration_us; now_us < end_us; now_us += 1000)
         for (struct lane *lane; (lane = schedule_take(&schedule, now_us)); attempts++)
-            settle(lane, lane->first->key.ptr[0] <= 'Z' ? RESULT_DELIVERED : RESULT_FAILED);
+            settle(lane, lane->first->key.ptr[0] <= 'Z' ? RESULT_DELIVERED : failure);
     return attempts;
 }
 
@@ -182,6 +184,60 @@ TEST(a_blocked_partition_leaves_the_others_reading)
     assert_true(backlog_wants_records(&schedule.backlog, now_us));
 }
 
+/* With a dead-letter topic that takes all. Returns how many it has had. */
+static uint64_t refuse_for(int seconds)
+{
+    failure = RESULT_REFUSED;
+    for (int i = 0; i < seconds * 1000; i++) {
+        serve_for(1000);
+        for (struct lane *lane; (lane = schedule_take_dead_letter(&schedule, now_us));)
+            settle(lane, RESULT_DELIVERED);
+    }
+    return schedule.tally.dead_letters[VERDICT_REJECTED];
+}
+
+TEST(a_sink_that_refuses_every_key_is_down)
+{
+    for (int i = 0; i < 260; i++)
+        add((char)('a' + i % 26));
+    assert_int_equal(refuse_for(60), 0);
+    assert_true(schedule.health.down);
+}
+
+TEST(a_sink_that_refuses_the_only_key_is_believed_a_few_times)
+{
+    add('a');
+    assert_int_equal(refuse_for(1), 1);
+    assert_false(schedule.health.down);
+    for (int i = 0; i < 100; i++)
+        add('a');
+    assert_in_range(refuse_for(60), 2, OUTAGE_REFUSALS);
+    assert_true(schedule.health.down);
+}
+
+TEST(refused_keys_beside_a_good_one_are_all_dead_lettered)
+{
+    for (int i = 0; i < 2600; i++)
+        add((char)('a' + i % 26));
+    for (int i = 0; i < 5; i++) {
+        add('A');
+        refuse_for(1);
+    }
+    assert_int_equal(refuse_for(1), 2600);
+    assert_false(schedule.health.down);
+}
+
+TEST(one_success_amid_refusals_does_not_let_the_topic_through)
+{
+    for (int i = 0; i < 500; i++)
+        add((char)('a' + i % 5));
+    uint64_t before = refuse_for(20);
+    now_us += SECOND_US;
+    settle(schedule_take(&schedule, now_us), RESULT_DELIVERED);
+    assert_in_range(refuse_for(60) - before, 1, 5 + OUTAGE_REFUSALS);
+    assert_true(schedule.health.down);
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -196,6 +252,10 @@ int main(void)
         CASE(a_stuck_key_that_has_filled_the_buffer_is_still_found_out),
         CASE(but_not_once_another_key_fails_too),
         CASE(a_blocked_partition_leaves_the_others_reading),
+        CASE(a_sink_that_refuses_every_key_is_down),
+        CASE(a_sink_that_refuses_the_only_key_is_believed_a_few_times),
+        CASE(refused_keys_beside_a_good_one_are_all_dead_lettered),
+        CASE(one_success_amid_refusals_does_not_let_the_topic_through),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
