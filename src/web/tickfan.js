@@ -18,12 +18,12 @@ import { baseOf, flatView, request } from './client/transports.js';
 
 /**
  * @typedef {object} View What to take of one stream; `{}` is all of it.
- * @property {string[]} [symbols]
- * @property {string[]} [prefix]
+ * @property {readonly string[]} [symbols]
+ * @property {readonly string[]} [prefix]
  * @property {string} [follow]
- * @property {number[] | string} [bbox] west, south, east, north
+ * @property {readonly number[] | string} [bbox] west, south, east, north
  * @property {number} [max_points]
- * @property {string[]} [fields]
+ * @property {readonly string[]} [fields]
  * @property {string} [owner]
  * @property {string} [consumer]
  */
@@ -63,7 +63,7 @@ import { baseOf, flatView, request } from './client/transports.js';
  * @property {string | (() => string | void | Promise<string | void>)} [token]
  * @property {string} [interval] a slower pace, such as `1s`
  * @property {boolean} [compact] short field codes on the wire
- * @property {Transport[]} [transports] in order of preference
+ * @property {readonly Transport[]} [transports] in order of preference
  * @property {'omit' | 'same-origin' | 'include'} [credentials]
  * @property {any} [WebSocket] a WebSocket class, where there is no global one
  * @property {(changes: Change[]) => void} [onChange] at most once per animation frame

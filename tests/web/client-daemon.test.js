@@ -153,6 +153,7 @@ test('the samples of docs/client.md run on the packed module', together, async (
     'typed.ts': `
       import { connect, type Change } from 'tickfan';
       const feed = connect({ url: '/', streams: { prices: {} }, onChange: (changes: Change[]) => changes[0].key });
+      feed.setView('prices', { symbols: ['AAPL'] as const });
       // @ts-expect-error: there is no such state
       feed.status.state === 'asleep';`,
   });
@@ -163,6 +164,7 @@ test('the samples of docs/client.md run on the packed module', together, async (
   };
   const archive = (await succeed('npm', 'pack', '--silent', join(root, 'src/web'))).trim();
   await succeed('npm', 'install', '--offline', '--no-audit', archive);
+  assert.match(readFileSync(join(dir, 'node_modules/tickfan/LICENSE'), 'utf8'), /MIT/);
   const modules = join(root, 'tests/node_modules');
   for (const name of ['react', 'react-test-renderer'])
     symlinkSync(join(modules, name), join(dir, 'node_modules', name));

@@ -53,7 +53,7 @@ export class Session {
   #listener;
   #view;
   #closed = new AbortController();
-  /** @type {import('../tickfan.js').Transport[]} */
+  /** @type {readonly import('../tickfan.js').Transport[]} */
   #transports;
   #Socket;
   #watch;
