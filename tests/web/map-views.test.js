@@ -151,6 +151,16 @@ test('on the wire', async (t) => {
     assert.ok(JSON.stringify(data).length - 1 <= 40);
   });
 
+  await t.test('records with no valid position are in no box, and are counted until they get one', async () => {
+    const unplaced = (count) => daemon.waitForMetric('tickfan_keys_unplaced', { stream: 'fleet' }, count);
+    await daemon.send('fleet', { id: 'HALF', lat: 48.85 }, inParis('WILD', { lat: 91 }));
+    await unplaced(2);
+    const { data } = (await daemon.get('/fleet/snapshot?bbox=-180,-90,180,90')).json;
+    assert.deepEqual(Object.keys(data).sort(), ['ENTERS', 'LEAVES', 'STAYS']);
+    await daemon.send('fleet', inParis('HALF'), { id: 'WILD', gone: true });
+    await unplaced(0);
+  });
+
   await t.test('a malformed box is a 400 that shows the right form', async () => {
     for (const route of ['stream', 'poll', 'snapshot']) {
       for (const bbox of ['1,2,3', '1,2,3,4,5', 'a,b,c,d', '0,50,1,40', '0,0,NaN,1', '0,0,1e999,1', '0;0;1;1']) {
