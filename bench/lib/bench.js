@@ -1,16 +1,16 @@
 // What a scenario is handed: ways to start things, which are then sure to be stopped, and to
 // record figures.
-import { once } from 'node:events';
 import { chmodSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { freePort } from '../../tests/support/ports.js';
 import { Child } from './child.js';
 import { buildDir } from './machine.js';
 
 export class Bench {
   tickfan = join(buildDir, 'tickfan');
+  port = freePort;
   figures = {};
   checkedClients = 0;
   #cleanups = [];
@@ -54,14 +54,6 @@ export class Bench {
     const path = this.path(name);
     writeFileSync(path, text);
     return path;
-  }
-
-  async port() {
-    const probe = createServer().listen(0, '127.0.0.1');
-    await once(probe, 'listening');
-    const { port } = probe.address();
-    await once(probe.close(), 'close');
-    return port;
   }
 
   spawn(command, args, { core = 'client', ...options } = {}) {

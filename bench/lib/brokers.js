@@ -7,12 +7,9 @@ let kafka;
 export async function startRedis(bench) {
   const port = await bench.port();
   const args = ['--bind', '127.0.0.1', '--port', port, '--dir', bench.dir, '--save', ''];
-  await untilListening(
-    bench,
-    bench.spawn('redis-server', [...args, '--loglevel', 'warning']),
-    port,
-  );
-  return { port, url: `redis://127.0.0.1:${port}` };
+  const server = bench.spawn('redis-server', [...args, '--loglevel', 'warning']);
+  await untilListening(bench, server, port);
+  return { server, port, url: `redis://127.0.0.1:${port}` };
 }
 
 // One broker serves the whole run, and ends with it. Topics are made at first use.
@@ -28,8 +25,9 @@ export async function startKafka(bench) {
   return kafka;
 }
 
-export async function fillTopic(bench, { brokers }, topic, count, keys) {
-  await bench.spawnTool('fill', { kafka: brokers, topic, count, keys }).output();
+// `workload` holds the arguments of bench/src/workload.h.
+export async function fillTopic(bench, { brokers }, topic, count, workload) {
+  await bench.spawnTool('fill', { kafka: brokers, topic, count, ...workload }).output();
 }
 
 // Records a second.

@@ -1,6 +1,6 @@
 // The servers that are compared. `start(bench, workload)` gives a rig:
 //   server, address   the process on the server's core, and where it listens
-//   feed              the feeder
+//   feed, redis       the feeder, and the broker if there is one
 //   request(keys)     the request line for a watchlist
 //   conflates         it owes the latest values once per interval, not every message
 //   lacksSnapshot     a new client hears of a key only at its next update
@@ -106,7 +106,7 @@ export const nodeServer = {
     const server = bench.spawn(process.execPath, args, { core: 'server' });
     await untilListening(bench, server, address);
     const feed = await startFeed(bench, { ...workload, sink: 'redis-json', address: redis.port });
-    return { server, address, feed, request: pricesRequest, conflates: true };
+    return { server, address, redis, feed, request: pricesRequest, conflates: true };
   },
 };
 

@@ -2,6 +2,21 @@
 import { startRedis } from './brokers.js';
 import { freeAddress, untilListening } from './listening.js';
 
+export function adminAt(bench, port) {
+  const get = async (path) => {
+    const response = await fetch(`http://127.0.0.1:${port}${path}`);
+    return { ok: response.ok, text: await response.text() };
+  };
+  // Summed over its labels.
+  const metric = async (name) => {
+    const { text } = await get('/metrics');
+    const rows = [...text.matchAll(new RegExp(`^${name}(?:{.*})? (.*)`, 'gm'))];
+    if (rows.length === 0) throw new Error(`no metric is called ${name}`);
+    return rows.reduce((total, row) => total + Number(row[1]), 0);
+  };
+  return { metric, ready: () => bench.until('readiness', async () => (await get('/readyz')).ok) };
+}
+
 export async function startDaemon(bench, sections, { unix = false } = {}) {
   const address = await freeAddress(bench, unix);
   const adminPort = await bench.port();
@@ -10,19 +25,7 @@ export async function startDaemon(bench, sections, { unix = false } = {}) {
   const args = ['serve', '-c', bench.write('tickfan.ini', config)];
   const server = bench.spawn(bench.tickfan, args, { core: 'server' });
   await untilListening(bench, server, adminPort);
-  const admin = async (path) => {
-    const response = await fetch(`http://127.0.0.1:${adminPort}${path}`);
-    return { ok: response.ok, text: await response.text() };
-  };
-  // Summed over its labels.
-  const metric = async (name) => {
-    const rows = (await admin('/metrics')).text.matchAll(
-      new RegExp(`^${name}(?:{.*})? (.*)`, 'gm'),
-    );
-    return [...rows].reduce((total, row) => total + Number(row[1]), 0);
-  };
-  const ready = () => bench.until('readiness', async () => (await admin('/readyz')).ok);
-  return { server, address, adminPort, metric, ready };
+  return { server, address, adminPort, ...adminAt(bench, adminPort) };
 }
 
 // A daemon whose one stream is fed from the Redis channel `feed`. `stream`, `source` and `auth`

@@ -25,12 +25,15 @@ export async function connectClients(bench, address, requests, options = {}) {
 export async function measure(bench, rig, load, seconds) {
   const countsBefore = await rig.feed?.ask('counts');
   await load.ask('report');
-  const meters = [rig.server, load, rig.proxy].map((child) => child && meter(child));
+  const neighbours = [load, rig.feed, rig.redis?.server];
+  const meters = [rig.server, rig.proxy, ...neighbours].map((child) => child && meter(child));
   await bench.sleep(seconds * 1000);
-  const [server, client, proxy] = meters.map((read) => read?.());
+  const [server, proxy, ...others] = meters.map((read) => read?.());
   const [seen, counts] = await Promise.all([load.ask('report'), rig.feed?.ask('counts')]);
   return {
     ...seen,
+    // With no sample, an age of 0 would meet every target.
+    ...(seen.ages === 0 && { ageP50: NaN, ageP99: NaN }),
     counts: counts?.map((count, key) => count - countsBefore[key]),
     rssKb: rig.server.rssKb(),
     cpuPercent: server.percent,
@@ -38,7 +41,7 @@ export async function measure(bench, rig, load, seconds) {
     frameUs: server.cpuUs / seen.frames,
     frameUserUs: server.userUs / seen.frames,
     proxyFrameUs: proxy && proxy.cpuUs / seen.frames,
-    clientPercent: client.percent + (proxy?.percent ?? 0),
+    clientPercent: [proxy, ...others].reduce((total, used) => total + (used?.percent ?? 0), 0),
   };
 }
 
@@ -77,7 +80,7 @@ export function isHeld({ delivered, ageP99, lost }) {
 // One measurement on a fresh server. `checkIf` says whether to wait for the final values: a peer
 // that is far behind can take minutes to deliver its backlog.
 export function trial(bench, contender, options) {
-  const { clients, seconds, workload = W, checkIf = () => true, silenceMs } = options;
+  const { clients, seconds, workload = W, checkIf = () => true } = options;
   const lists = options.lists ?? watchlists(clients, workload.keys);
   return bench.scope(async () => {
     const rig = await contender.start(bench, workload);
@@ -94,7 +97,9 @@ export function trial(bench, contender, options) {
     if (!rig.feed) return result;
     const { counts } = result;
     result.delivered = result.frames / framesDue(lists, counts, result.seconds, rig.conflates);
-    if (checkIf(result)) await checkWatchlists(bench, rig, load, lists, { counts, silenceMs });
+    if (!checkIf(result)) return result;
+    if (result.lost > 0) throw new Error(`${result.lost} clients were cut off`);
+    await checkWatchlists(bench, rig, load, lists, { counts });
     return result;
   });
 }

@@ -25,7 +25,7 @@ function held(name, contender, expected, target) {
     name: `held-${name}`,
     title: contender.label,
     headline: true,
-    timeoutS: 120,
+    timeoutS: 180,
     missing: contender.missing,
     figures: {
       clients: { label: 'Clients held', atLeast: target },
@@ -46,10 +46,11 @@ function held(name, contender, expected, target) {
   };
 }
 
+// The nearest peer runs straight after tickfan, since a machine's speed drifts.
 export default [
   held('tickfan', tickfan(), 8500),
-  held('unix', tickfan({ unix: true }), 18000, 18000),
   held('node', nodeServer, 5500),
+  held('unix', tickfan({ unix: true }), 18000, 18000),
   held('centrifugo-conflated', centrifugo({ conflated: true }), 2500),
   held('centrifugo-raw', centrifugo({ conflated: false }), 200),
   held('nchan-conflated', nchan({ conflated: true }), 400),

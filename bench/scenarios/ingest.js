@@ -98,7 +98,7 @@ const kafkaRate = {
   async run(bench) {
     const [topic, count] = ['ticks', bench.count(2000000)];
     const kafka = await startKafka(bench);
-    await fillTopic(bench, kafka, topic, count, W.keys);
+    await fillTopic(bench, kafka, topic, count, { keys: W.keys });
     await discardKafka(bench, kafka, topic, count); // Warms the broker for both.
     const source = `[source feed]\nstream = prices\nkafka = ${kafka.brokers}\ntopics = ${topic}`;
     await bench.repeat(async () => {

@@ -34,16 +34,24 @@ function viewports(count) {
 const request = (box) =>
   `/fleet/stream?bbox=${box.join(',')}&interval=1s&compact=1&max_points=5000`;
 
-// A screen may also hold vehicles in a margin around its box.
+function isInside([west, south, east, north], { lat, lon }, margin = 0) {
+  const between = (low, value, high) => value >= low - margin && value <= high + margin;
+  return between(south, lat, north) && between(west, lon, east);
+}
+
+// The most that docs/maps.md lets a screen be sent around its box, in degrees.
+const marginOf = ([west, south, east, north]) => Math.max(east - west, 2 * (north - south)) / 7;
+
 async function checkScreens(bench, rig, load, boxes, vehicles) {
   const transcripts = await finalTranscripts(bench, rig, load, INTERVAL_MS + 200);
   const published = await rig.feed.ask(`values ${vehicles}`);
-  const fleet = Object.entries(published);
+  const fleet = Object.keys(published);
   for (const [index, transcript] of transcripts) {
-    const [west, south, east, north] = boxes[index];
-    const inside = ([, { lat, lon }]) => lat >= south && lat <= north && lon >= west && lon <= east;
-    const required = fleet.filter(inside).map(([key]) => key);
-    checkState(finalState(transcript), published, { required, allowed: () => true });
+    const box = boxes[index];
+    checkState(finalState(transcript), published, {
+      required: fleet.filter((key) => isInside(box, published[key])),
+      allowed: (key) => key in published && isInside(box, published[key], marginOf(box)),
+    });
   }
   return transcripts;
 }

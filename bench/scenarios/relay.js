@@ -1,14 +1,15 @@
-// `tickfan relay` on the server's core; Kafka and the sink share the other. Rates are of working
-// through a full topic. Latency runs from the producer to the sink's reader, at a steady rate.
+// `tickfan relay` on the server's core; Kafka and the sink share the other.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { connect } from 'node:net';
-import { discardKafka, startKafka, startRedis } from '../lib/brokers.js';
+import { discardKafka, fillTopic, startKafka, startRedis } from '../lib/brokers.js';
+import { adminAt } from '../lib/daemon.js';
 import { untilListening } from '../lib/listening.js';
 import { startNginx } from '../lib/nginx.js';
 import { wrk } from '../lib/wrk.js';
 
 const KEYS = 1000;
+const RECORDS = { keys: KEYS, order: 'uniform' };
 const VALUE = 'x'.repeat(64);
 const LIVE_RATE = 1000;
 const WARM_UP_S = 2;
@@ -18,11 +19,6 @@ const RATE_S = 2;
 const nowUs = () => Number(process.hrtime.bigint() / 1000n);
 let groups = 0;
 
-async function fill(bench, { brokers }, topic, count) {
-  const args = { kafka: brokers, topic, count, keys: KEYS, order: 'uniform' };
-  await bench.spawnTool('fill', args).output();
-}
-
 async function startRelay(bench, { brokers }, topic, lines) {
   const port = await bench.port();
   const section = `kafka = ${brokers}\ntopics = ${topic}\ngroup = bench-${++groups}\n${lines}`;
@@ -30,20 +26,19 @@ async function startRelay(bench, { brokers }, topic, lines) {
   const args = ['relay', '-c', bench.write('relay.ini', config)];
   const relay = bench.spawn(bench.tickfan, args, { core: 'server' });
   await untilListening(bench, relay, port);
-  const metric = async (name) => {
-    const text = await (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
-    return Number(text.match(new RegExp(`^tickfan_relay_${name}{.*} (.*)`, 'm'))[1]);
-  };
-  return { relay, metric };
+  const { metric } = adminAt(bench, port);
+  return { relay, countDelivered: () => metric('tickfan_relay_delivered_total') };
 }
 
-// From the first delivery until all `count` are delivered or RATE_S have passed.
-function measureRate(bench, kafka, { topic, count, lines }) {
+// From the first delivery until all `count` are delivered or RATE_S have passed. `countTaken`
+// gives the sink's own count, which must bear out the relay's.
+function measureRate(bench, kafka, { topic, count, lines, countTaken }) {
   return bench.scope(async () => {
-    const { relay, metric } = await startRelay(bench, kafka, topic, lines);
+    const takenBefore = await countTaken?.();
+    const { relay, countDelivered } = await startRelay(bench, kafka, topic, lines);
     const sample = async (what, isEnough, everyMs) => {
       const take = async () => {
-        const point = { delivered: await metric('delivered_total'), atUs: nowUs() };
+        const point = { delivered: await countDelivered(), atUs: nowUs() };
         return isEnough(point) && point;
       };
       return bench.until(what, take, { everyMs });
@@ -51,6 +46,9 @@ function measureRate(bench, kafka, { topic, count, lines }) {
     const first = await sample('the first record', ({ delivered }) => delivered > 0, 10);
     const isOver = ({ delivered, atUs }) => delivered >= count || atUs > first.atUs + RATE_S * 1e6;
     const last = await sample('the last record', isOver, 50);
+    if (countTaken && (await countTaken()) - takenBefore < last.delivered) {
+      throw new Error('the sink took fewer records than the relay counts as delivered');
+    }
     const rate = ((last.delivered - first.delivered) * 1e6) / (last.atUs - first.atUs);
     return { rate, peakMb: relay.peakKb() / 1024 };
   });
@@ -63,9 +61,9 @@ function recordLatency(bench, kafka, topic, listen) {
     const lines = await listen((text) => {
       for (const [, stamp] of text.matchAll(/T(\d+);/g)) ages.push((nowUs() - stamp) / 1000);
     });
-    await fill(bench, kafka, topic, 1);
-    const { metric } = await startRelay(bench, kafka, topic, lines);
-    await bench.until('the relay to read', () => metric('delivered_total'));
+    await fillTopic(bench, kafka, topic, 1, RECORDS);
+    const { countDelivered } = await startRelay(bench, kafka, topic, lines);
+    await bench.until('the relay to read', countDelivered);
     const count = LIVE_RATE * (WARM_UP_S + LIVE_S);
     const feed = { kafka: kafka.brokers, topic, count, rate: LIVE_RATE, keys: KEYS };
     await bench.spawnTool('relay_feed', feed).output();
@@ -76,8 +74,15 @@ function recordLatency(bench, kafka, topic, listen) {
   });
 }
 
+async function countCalls(bench, { port }, command) {
+  const args = ['-h', '127.0.0.1', '-p', port, 'INFO', 'commandstats'];
+  const stats = await bench.spawn('redis-cli', args).output();
+  return Number(stats.match(new RegExp(`^cmdstat_${command}:calls=(\\d+)`, 'm'))[1]);
+}
+
+// On a single connection, Redis would sit idle between one pipeline and the next.
 async function redisBenchmark(bench, { port }, count, command) {
-  const args = ['-h', '127.0.0.1', '-p', port, '-c', 1, '-P', 512, '-n', count, '--csv', ...command];
+  const args = ['-h', '127.0.0.1', '-p', port, '-c', 4, '-P', 512, '-n', count, '--csv', ...command];
   const report = await bench.spawn('redis-benchmark', args, { core: 'server' }).output();
   return Number(report.trim().split('\n').at(-1).split('","')[1]);
 }
@@ -97,16 +102,19 @@ async function subscribe(bench, { port }, onText) {
 }
 
 async function startReceiver(bench, { failures = 0, onText }) {
+  let taken = 0;
   const server = createServer((request, response) => {
     if (onText) request.setEncoding('latin1').on('data', onText);
-    response.writeHead(Math.random() < failures ? 503 : 204).end();
+    const fails = Math.random() < failures;
+    if (!fails) taken++;
+    response.writeHead(fails ? 503 : 204).end();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   bench.defer(() => {
     server.close();
     server.closeAllConnections();
   });
-  return `http://127.0.0.1:${server.address().port}/`;
+  return { url: `http://127.0.0.1:${server.address().port}/`, countTaken: () => taken };
 }
 
 const rateOf = (label) => ({ label, unit: '/s' });
@@ -133,7 +141,8 @@ const toRedis = {
   async run(bench) {
     const [kafka, redis] = [await startKafka(bench), await startRedis(bench)];
     const [topic, count] = ['relay-redis', bench.count(1_500_000)];
-    await fill(bench, kafka, topic, count);
+    await fillTopic(bench, kafka, topic, count, RECORDS);
+    await discardKafka(bench, kafka, topic, count); // Warms the broker for both.
     const discard = await discardKafka(bench, kafka, topic, count);
     bench.record('discard', discard);
     const entry = ['key', 'S100', 'value', VALUE, 'id', `${topic}:0:100000`];
@@ -145,7 +154,8 @@ const toRedis = {
     for (const [id, line, command] of ways) {
       const floor = await redisBenchmark(bench, redis, Math.ceil(count / 3), command);
       const lines = `redis = ${redis.url}\n${line}`;
-      const { rate, peakMb } = await measureRate(bench, kafka, { topic, count, lines });
+      const countTaken = () => countCalls(bench, redis, id);
+      const { rate, peakMb } = await measureRate(bench, kafka, { topic, count, lines, countTaken });
       bench.record(`${id}Floor`, floor);
       bench.record(id, rate);
       bench.record(`${id}Share`, (100 * rate) / Math.min(floor, discard));
@@ -176,18 +186,21 @@ const toHttp = {
   async run(bench) {
     const kafka = await startKafka(bench);
     const [topic, count] = ['relay-http', bench.count(200_000)];
-    await fill(bench, kafka, topic, count);
-    const relayTo = async (url) =>
-      (await measureRate(bench, kafka, { topic, count, lines: `http = ${url}` })).rate;
+    await fillTopic(bench, kafka, topic, count, RECORDS);
+    const relayTo = async ({ url, countTaken }) =>
+      (await measureRate(bench, kafka, { topic, count, lines: `http = ${url}`, countTaken })).rate;
     const script = bench.write('post.lua', `wrk.method = "POST"\nwrk.body = "${VALUE}"\n`);
     const { address } = await startNginx(bench, { locations: 'location / { return 204; }' });
-    const receivers = { node: await startReceiver(bench, {}), nginx: `http://127.0.0.1:${address}/` };
+    const receivers = {
+      node: await startReceiver(bench, {}),
+      nginx: { url: `http://127.0.0.1:${address}/` },
+    };
     // wrk gets a core to itself, as the relay does.
-    const onServerCore = { spawn: (name, args) => bench.spawn(name, args, { core: 'server' }) };
-    await wrk(onServerCore, receivers.node, { seconds: 1, script }); // warms its compiler
-    for (const [id, url] of Object.entries(receivers)) {
-      const floor = await wrk(onServerCore, url, { seconds: RATE_S, script });
-      const rate = await relayTo(url);
+    const post = ({ url }, seconds) => wrk(bench, url, { seconds, script, core: 'server' });
+    await post(receivers.node, 1); // Warms its compiler.
+    for (const [id, receiver] of Object.entries(receivers)) {
+      const floor = await post(receiver, RATE_S);
+      const rate = await relayTo(receiver);
       bench.record(`${id}Floor`, floor);
       bench.record(id, rate);
       bench.record(`${id}Share`, (100 * rate) / floor);
@@ -197,7 +210,7 @@ const toHttp = {
       bench,
       kafka,
       'relay-http-live',
-      async (onText) => `http = ${await startReceiver(bench, { onText })}`,
+      async (onText) => `http = ${(await startReceiver(bench, { onText })).url}`,
     );
   },
 };

@@ -63,9 +63,10 @@ static void report(struct crowd *crowd)
             tally->gap_longest_us = MAX(tally->gap_longest_us, now_us - last_us);
     }
     tool_answer("{\"seconds\":%.6f,\"frames\":%" PRIu64 ",\"bytes\":%" PRIu64 ",\"served\":%zu,"
-                "\"lost\":%zu,\"ageP50\":%.1f,\"ageP99\":%.1f,\"gapMean\":%.1f,\"gapMax\":%.1f}",
+                "\"lost\":%zu,\"ages\":%" PRIu64
+                ",\"ageP50\":%.1f,\"ageP99\":%.1f,\"gapMean\":%.1f,\"gapMax\":%.1f}",
                 (double)(now_us - tally->started_us) / 1e6, tally->frames, tally->bytes, served,
-                crowd->lost, tally_age_ms(tally, 0.5), tally_age_ms(tally, 0.99),
+                crowd->lost, tally->age_count, tally_age_ms(tally, 0.5), tally_age_ms(tally, 0.99),
                 (double)tally->gap_total_us / 1e3 / (double)MAX(tally->gap_count, 1),
                 (double)tally->gap_longest_us / 1e3);
     memset(tally, 0, sizeof *tally);

@@ -57,18 +57,19 @@ static void take_line(struct reader *reader, struct slice line, int64_t now_us, 
     if (line.len == 0) {
         end_event(reader);
     } else if (slice_starts_with(line, SLICE("data:"))) {
-        reader->live = true;
         if (reader->in_named_event)
             return;
+        reader->live = true;
         count_frame(reader, now_us, tally);
         if (reader->reads_ages)
             count_ages(line, now_us, tally);
-    } else if (line.ptr[0] == ':') {
+    } else if (slice_is(line, ": hi")) {
         reader->live = true; /* Nchan greets with a comment and no event. */
     } else if (slice_starts_with(line, SLICE("id: "))) {
         buf_add(&reader->pending_id, slice_skip(line, strlen("id: ")));
     } else if (slice_starts_with(line, SLICE("event:"))) {
         reader->in_named_event = true;
+        reader->live |= slice_is(line, "event: hello"); /* not `waiting` or `bye` */
     } else if (slice_starts_with(line, SLICE("HTTP/")) && !memmem(line.ptr, line.len, " 200", 4)) {
         tool_fail("the server answered %.*s", SLICE_ARG(slice_trim(line)));
     }
