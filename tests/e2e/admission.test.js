@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import EventSource from 'eventsource';
 import { defer, startNginx, startRedis, waitFor } from '../support/index.js';
-import { openWebSocket, signToken, startPrices } from './serving.js';
+import { signToken } from '../support/tokens.js';
+import { openWebSocket, startPrices } from './serving.js';
 
 /** Opens a stream, and resolves to it with the name and data of its first event. */
 async function knock(endpoint, options) {

@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { run, waitFor } from '../support/index.js';
-import { openRaw, signToken, startPrices } from './serving.js';
+import { signToken } from '../support/tokens.js';
+import { openRaw, startPrices } from './serving.js';
 
 const APP = 'https://app.example';
 const get = (path, headers = '') => `GET ${path} HTTP/1.1\r\nHost: h\r\n${headers}\r\n`;

@@ -6,7 +6,8 @@ import {
   Child, defer, encodeTick, Endpoint, freePort, run, runTickfan, startDemo, startProxy, startRedis, startTickfan, tempDir, toolPath,
 } from '../support/index.js';
 import { testBinary } from '../support/paths.js';
-import { manyTicks, openRaw, SECRET, signToken, startPrices } from './serving.js';
+import { SECRET, signToken } from '../support/tokens.js';
+import { manyTicks, openRaw, startPrices } from './serving.js';
 
 test('a start that cannot work ends with one line that says what to change', async (t) => {
   const { daemon } = await startPrices(t, {}, { unix: true });
@@ -152,7 +153,7 @@ test('SIGHUP', async (t) => {
   const other = `another ${SECRET}`;
   const changed = { server: 'origins = https://app.example\nmax_clients = 1\nlog_format = json', auth: `secret = ${other}` };
   const assertChanged = async () => {
-    const statusWith = async (secret) => (await daemon.get('/prices/poll', { token: await signToken({ sub: 'u' }, secret) })).status;
+    const statusWith = async (secret) => (await daemon.get('/prices/poll', { token: await signToken({ sub: 'u' }, { key: Buffer.from(secret) }) })).status;
     assert.deepEqual([await statusWith(SECRET), await statusWith(other)], [401, 200]);
     const { headers } = await daemon.get('/prices/poll', { headers: { Origin: 'https://app.example' } });
     assert.equal(headers['access-control-allow-origin'], 'https://app.example');

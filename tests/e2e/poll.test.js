@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import http from 'node:http';
 import { test } from 'node:test';
 import { defer, freePort, mergePatch, startNginx } from '../support/index.js';
-import { manyTicks, signToken, startPrices } from './serving.js';
+import { signToken } from '../support/tokens.js';
+import { manyTicks, startPrices } from './serving.js';
 
 const framesOf = ({ events }) => events.filter(({ event }) => event === 'message').map(({ data }) => data);
 

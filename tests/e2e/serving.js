@@ -1,15 +1,8 @@
 // What the tests of the serving side share: a daemon fed from Redis, and clients of every kind.
 import { once } from 'node:events';
-import { SignJWT } from 'jose';
 import WebSocket from 'ws';
 import { defer, encodeTick, mergePatch, startRedis, startTickfan, waitFor } from '../support/index.js';
-
-export const SECRET = 'a secret of at least thirty-two bytes';
-
-export const signToken = (claims, secret = SECRET) =>
-  new SignJWT({ exp: Math.floor(Date.now() / 1000) + 600, ...claims })
-    .setProtectedHeader({ alg: 'HS256' })
-    .sign(Buffer.from(secret));
+import { SECRET } from '../support/tokens.js';
 
 /**
  * A daemon whose stream `prices` reads Ticks from Redis. Each of `lines` ({server, auth, stream,

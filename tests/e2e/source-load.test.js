@@ -7,7 +7,8 @@ import test from 'node:test';
 import {
   closeServer, defer, root, startKafka, startProxy, startRedis, startTickfan, waitFor, waitForEqual,
 } from '../support/index.js';
-import { config, range, SECRET, tick, tokenFor, untilRecords, untilSource } from './sources.js';
+import { SECRET, signToken } from '../support/tokens.js';
+import { config, range, tick, untilRecords, untilSource } from './sources.js';
 
 /** An API that answers only when told to: `(await api.next()).answer(body, status)`. */
 async function startApi(t) {
@@ -33,7 +34,7 @@ async function startHoldings(t) {
     remove_when = quantity == 0
     load = ${api.url}/users/{owner}/holdings`, 'access = owner'));
   const publish = (record) => redis.publish('holdings', JSON.stringify(record));
-  const connect = async (user) => daemon.stream('/s/stream', { token: await tokenFor(user) });
+  const connect = async (user) => daemon.stream('/s/stream', { token: await signToken({ sub: user }) });
   return { api, proxy, daemon, publish, connect };
 }
 
@@ -111,7 +112,7 @@ test('conf/brokerage.ini puts prices, holdings, returns and orders on one connec
   const text = readFileSync(join(root, 'conf/brokerage.ini'), 'utf8').replace(/^(listen|admin|\[server).*/gm, '');
   const daemon = await startTickfan(t, text, { env });
   const reader = await daemon.stream('/stream?streams=prices,portfolio,returns,orders&prices.follow=portfolio',
-    { token: await tokenFor('ann') });
+    { token: await signToken({ sub: 'ann' }) });
   for (const { url, answer } of [await api.next(), await api.next()]) {
     answer({ positions: [{ symbol: 'A', ...(url === '/users/ann/portfolio' ? { quantity: 3 } : { value: 6 }) }] });
   }

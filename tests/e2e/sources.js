@@ -1,13 +1,8 @@
 // What the tests of sources share.
-import { SignJWT } from 'jose';
 import { encodeTick, waitFor, waitForEqual } from '../support/index.js';
-
-export const SECRET = 'a secret of at least thirty-two bytes';
+import { SECRET } from '../support/tokens.js';
 
 export const tick = (symbol, fields) => encodeTick({ symbol, ...fields });
-
-export const tokenFor = (sub) => new SignJWT({ sub })
-  .setProtectedHeader({ alg: 'HS256' }).setExpirationTime('1h').sign(Buffer.from(SECRET));
 
 /** One stream named `s`, fed by one source named `feed`. */
 export const config = (source, stream = '') => `

@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { test } from 'node:test';
 import { startNginx, waitForEqual } from '../support/index.js';
-import { openRaw, openWebSocket, signToken, startPrices } from './serving.js';
+import { signToken } from '../support/tokens.js';
+import { openRaw, openWebSocket, startPrices } from './serving.js';
 
 const handshake = {
   Connection: 'Upgrade',

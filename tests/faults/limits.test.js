@@ -6,18 +6,16 @@ import { generateKeyPairSync } from 'node:crypto';
 import http from 'node:http';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
-import { SignJWT } from 'jose';
 import {
   closeServer, defer, releaseBinary, runTickfan, startRedis, startTickfan, tempDir, waitFor, waitForEqual,
 } from '../support/index.js';
+import { SECRET, signToken } from '../support/tokens.js';
 
 const [KB, MB] = [1 << 10, 1 << 20];
 const CAPPED = { binary: releaseBinary, wrapper: ['prlimit', `--data=${768 * MB}`] };
-const SECRET = 'a-secret-for-the-limits-of-32-bytes-or-more';
 
 const names = (count, stem = 'n') => Array.from({ length: count }, (_, index) => `${stem}${index}`);
 const lines = (count, line) => names(count).map(line).join('\n');
-const sign = (claims) => new SignJWT(claims).setProtectedHeader({ alg: 'HS256' }).setExpirationTime('1h').sign(Buffer.from(SECRET));
 
 async function serve(t) {
   const redis = await startRedis(t, { args: ['--client-output-buffer-limit', 'pubsub 0 0 0'] });
@@ -72,10 +70,10 @@ describe('limits', { concurrency: true, timeout: 180_000 }, () => {
 
   test('of a token, and of an owner\'s consumers', async (t) => {
     const { daemon, redis } = await serve(t);
-    const statusWith = async (padding) => (await daemon.get('/orders/poll', { token: await sign({ sub: 'ann', pad: 'x'.repeat(padding) }) })).status;
+    const statusWith = async (padding) => (await daemon.get('/orders/poll', { token: await signToken({ sub: 'ann', pad: 'x'.repeat(padding) }) })).status;
     assert.deepEqual([await statusWith(12_150), await statusWith(12_250)], [200, 401]);
 
-    const token = await sign({ sub: 'ann' });
+    const token = await signToken({ sub: 'ann' });
     const unacked = async (consumer) => {
       const { json } = await daemon.get(`/orders/poll?consumer=${consumer}`, { token });
       return { cursor: json.cursor, count: json.events.flatMap(({ data }) => data.events ?? []).length };

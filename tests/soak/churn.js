@@ -1,11 +1,10 @@
 import assert from 'node:assert/strict';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { SignJWT } from 'jose';
 import WebSocket from 'ws';
 import { sleep } from '../support/index.js';
+import { SECRET, signToken } from '../support/tokens.js';
 
-const SECRET = 'a-secret-for-the-soak-of-32-bytes-or-more';
 const LIVE_KEYS = 1000;
 const MESSAGES_PER_SECOND = 1000;
 
@@ -95,8 +94,7 @@ export class Churn {
 
   /** One client's whole stay. */
   async visit(stayMs) {
-    const signer = new SignJWT({ sub: `u${this.#liveNumber() >> 3}` }).setProtectedHeader({ alg: 'HS256' });
-    const token = await signer.setExpirationTime('1h').sign(Buffer.from(SECRET));
+    const token = await signToken({ sub: `u${this.#liveNumber() >> 3}` });
     const stay = pick([this.#stream, this.#stream, this.#webSocket, this.#poll, this.#dawdle]);
     await stay.call(this, token, stayMs);
     this.visits += 1;

@@ -1,17 +1,12 @@
-// A brokerage on Redis, and tokens for its users. Tokens come from jose, never from tickfan.
-import { SignJWT } from 'jose';
+// A brokerage on Redis, and tokens for its users.
 import { startRedis, startTickfan } from '../../support/index.js';
+import { SECRET, signToken } from '../../support/tokens.js';
 
-export const secret = 'a-secret-for-tests-0123456789abcdef';
-export const inSeconds = (seconds) => Math.floor(Date.now() / 1000) + seconds;
-
-export function sign(claims, { key = Buffer.from(secret), ...header } = {}) {
-  return new SignJWT({ exp: inSeconds(3600), ...claims }).setProtectedHeader({ alg: 'HS256', ...header }).sign(key);
-}
+export { inSeconds, SECRET as secret, signToken as sign } from '../../support/tokens.js';
 
 /** Request options for a user. */
 export async function as(sub, claims = {}) {
-  return { token: await sign({ sub, ...claims }) };
+  return { token: await signToken({ sub, ...claims }) };
 }
 
 export function streamConfig(redis, name, { stream = '', source = '' } = {}) {
@@ -30,7 +25,7 @@ export function streamConfig(redis, name, { stream = '', source = '' } = {}) {
 const owned = 'owner = user\nremove_when = sold\n';
 
 /** `server` and `auth` are more lines for those sections; `portfolio` for that source. */
-export async function startBrokerage(t, { server = '', auth = `secret = ${secret}`, portfolio = '', files } = {}) {
+export async function startBrokerage(t, { server = '', auth = `secret = ${SECRET}`, portfolio = '', files } = {}) {
   const redis = await startRedis(t);
   const config = (serverLines = server) =>
     [
