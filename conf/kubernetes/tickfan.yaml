@@ -1,5 +1,8 @@
-# Set the image and the brokers, then:  kubectl apply -f tickfan.yaml
+# Set the image and the brokers, then:
+#     kubectl create secret generic tickfan --from-literal=TICKET_SECRET=$(openssl rand -hex 32)
+#     kubectl apply -f tickfan.yaml
 # Put an ingress before the Service that does not buffer answers and allows 90 s of silence.
+# Have it keep a client on one pod, or most polls get a whole snapshot.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -11,6 +14,8 @@ data:
     admin = 0.0.0.0:8081
     log_format = json
     max_clients = 7000
+    # Without it, a place in line is lost whenever the Service picks another replica.
+    ticket_secret = ${TICKET_SECRET}
 
     [stream prices]
 
@@ -57,7 +62,6 @@ spec:
           envFrom:
             - secretRef:
                 name: tickfan
-                optional: true
           ports:
             - name: http
               containerPort: 8080
@@ -68,6 +72,8 @@ spec:
               path: /readyz
               port: admin
             periodSeconds: 2
+            # A busy replica that left the Service would only make the others busier.
+            timeoutSeconds: 5
           livenessProbe:
             httpGet:
               path: /healthz

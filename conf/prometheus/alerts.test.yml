@@ -122,6 +122,18 @@ tests:
         exp_alerts:
           - exp_labels: {job: tickfan, instance: a, relay: orders, severity: page}
             exp_annotations: {summary: "Relay orders has lost Kafka or its sink."}
+  - name: one instance of a relay dies, and then the last
+    interval: 1m
+    input_series:
+      - {series: 'tickfan_relay_kafka_up{job="tickfan",instance="a",relay="orders"}', values: 1x4 stale}
+      - {series: 'tickfan_relay_kafka_up{job="tickfan",instance="b",relay="orders"}', values: 1x14 stale}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: TickfanRelayGone, exp_alerts: []}
+      - eval_time: 18m
+        alertname: TickfanRelayGone
+        exp_alerts:
+          - exp_labels: {relay: orders, severity: page}
+            exp_annotations: {summary: "No instance of relay orders is running."}
   - name: a new dead letter
     interval: 1m
     input_series:

@@ -58,6 +58,14 @@ groups:
         for: 5m
         labels: {severity: page}
         annotations: {summary: "Relay {{ $labels.relay }} has lost Kafka or its sink."}
+      # A relay that has died exports nothing, and its replicas may see only a quiet channel.
+      - alert: TickfanRelayGone
+        expr: >-
+          max by (relay) (max_over_time(tickfan_relay_kafka_up[1h]))
+          unless on (relay) tickfan_relay_kafka_up
+        for: 2m
+        labels: {severity: page}
+        annotations: {summary: "No instance of relay {{ $labels.relay }} is running."}
       - alert: TickfanRelayUndelivered
         expr: >-
           tickfan_relay_stuck_records > 0

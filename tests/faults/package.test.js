@@ -45,6 +45,11 @@ test('the .deb', async (t) => {
     for (const command of commands) assert.match(page, new RegExp(`^ {7}${command}\\b`, 'm'));
   });
 
+  await t.test('has units that run nothing which a minimal system lacks', () => {
+    const units = readdirSync(join(tree, 'usr/lib/systemd/system')).map((name) => read(`usr/lib/systemd/system/${name}`));
+    assert.deepEqual([...new Set(units.join('').match(/(?<=^Exec\w+=)\S+/gm))].sort(), ['sh', 'tickfan']);
+  });
+
   await t.test('has units that systemd accepts and rates as well confined', async (t) => {
     const units = tempDir(t);
     for (const name of readdirSync(join(tree, 'usr/lib/systemd/system'))) {
