@@ -23,8 +23,8 @@ const cases = {
     await produce([
       { key: 'فولاد 5%+\r\nX: y', value: bytes, headers: { traceparent: TRACE, other: 'private' } },
       { value: 'no key', headers: { traceparent: 'x\r\nInjected: 1' } },
-      { key: 'gone', value: null },
-      { key: '', value: '' },
+      { key: 'gone', value: null, headers: { tracestate: 'a'.repeat(512) } },
+      { key: '', value: '', headers: { tracestate: 'a'.repeat(513) } },
     ]);
     await waitForCommit(kafka, topic);
     const [full, keyless, tombstone, empty] = [0, 1, 2, 3].map((offset) => (
@@ -34,6 +34,7 @@ const cases = {
     const { traceparent, authorization, 'content-type': type, other } = full.headers;
     assert.deepEqual([traceparent, authorization, type, other], [TRACE, 'Bearer sesame', 'application/octet-stream', undefined]);
     assert.deepEqual([keyless.key, keyless.headers.traceparent, keyless.headers.injected], [undefined, undefined, undefined]);
+    assert.deepEqual([tombstone.headers.tracestate?.length, empty.headers.tracestate], [512, undefined]);
     assert.deepEqual([tombstone.value, tombstone.headers['tickfan-tombstone']], ['', '1']);
     assert.deepEqual([empty.key, empty.value, empty.headers['tickfan-tombstone']], ['', '', undefined]);
     assert.doesNotMatch(relay.log + JSON.stringify(await relay.status()), /sesame/);

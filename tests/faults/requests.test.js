@@ -31,6 +31,24 @@ test('unfinished large requests are refused past 64 MB, and ordinary ones still 
   await waitFor(async () => (await daemon.post('/prices/poll', ' '.repeat(250_000))).status === 200);
 });
 
+test('unfinished WebSocket messages are refused past 64 MB too', async (t) => {
+  const { daemon } = await startPrices(t);
+  const sockets = await Promise.all(Array.from({ length: 300 }, () => openWebSocket(t, daemon, '/prices/stream')));
+  for (const socket of sockets) socket.send(' '.repeat(250_000), { fin: false });
+  await waitFor(() => sockets.filter(({ closeCode }) => closeCode === 1013).length >= 300 - Math.ceil((64 << 20) / 250_000));
+  assert.ok(sockets.some(({ closeCode }) => closeCode === undefined));
+});
+
+test('a page that is not read is given up after 30 s', async (t) => {
+  const { daemon } = await startPrices(t, {}, { unix: true });
+  const started = performance.now();
+  openRaw(t, daemon, 'GET /tickfan.js HTTP/1.1\r\nHost: h\r\n\r\n'.repeat(50)).pause();
+  const open = () => daemon.metric('tickfan_connections', { listener: 'public' });
+  await waitFor(async () => (await open()) === 1);
+  await waitFor(async () => (await open()) === 0, 'the close', { timeout: 70_000 });
+  assert.ok(performance.now() - started >= 29_900, 'closed early');
+});
+
 test('a WebSocket is closed after two pings without a pong, and kept if it answers', async (t) => {
   const { daemon } = await startPrices(t);
   const alive = await openWebSocket(t, daemon, '/prices/stream');

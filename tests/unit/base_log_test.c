@@ -32,6 +32,16 @@ static void release(void)
     close(ends[1]);
 }
 
+TEST(a_long_line_is_cut_and_still_ends)
+{
+    capture();
+    log_warn("%05000d", 0);
+    take();
+    release();
+    assert_in_range(strlen(captured), 560, 660);
+    assert_ptr_equal(strchr(captured, '\n'), captured + strlen(captured) - 1);
+}
+
 TEST(outside_text_cannot_forge_a_line)
 {
     capture();
@@ -79,6 +89,7 @@ TEST(a_full_pipe_loses_lines_and_says_so)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_long_line_is_cut_and_still_ends),
         cmocka_unit_test(outside_text_cannot_forge_a_line),
         cmocka_unit_test(a_repeating_complaint_is_cut_short_and_counted),
         cmocka_unit_test(a_full_pipe_loses_lines_and_says_so),

@@ -1,0 +1,85 @@
+/* The limits of the ingest side that take many records to reach, at them and just past them. */
+#include "ingest/book.h"
+#include "ingest/loads.h"
+#include "ingest_rig.h"
+
+static struct slice numbered(size_t number)
+{
+    static char text[24];
+    snprintf(text, sizeof text, "%zu", number);
+    return slice_of(text);
+}
+
+static void remove_key(struct account *account, size_t number)
+{
+    claim_withdraw(claim_open(account, NULL, (struct name){.name = numbered(number)}), true, 0);
+}
+
+static bool remembers(const struct book *book, size_t number)
+{
+    return named_find(&book->entries, (struct name){.name = numbered(number)}) != NULL;
+}
+
+TEST(the_oldest_removal_is_forgotten_early)
+{
+    struct book book = {0};
+    struct account account;
+    account_init(&account, &book, 0);
+    for (size_t i = 0; i < GHOSTS_MAX; i++)
+        remove_key(&account, i);
+    account_forget_ghosts(&account, 0, SIZE_MAX);
+    assert_true(remembers(&book, 0));
+    remove_key(&account, GHOSTS_MAX);
+    account_forget_ghosts(&account, 0, SIZE_MAX);
+    assert_false(remembers(&book, 0));
+    assert_true(remembers(&book, 1) && remembers(&book, GHOSTS_MAX));
+    account_fini(&account);
+    book_fini(&book);
+}
+
+TEST(a_tombstone_with_too_long_a_key_is_ignored)
+{
+    char key[MESSAGE_KEY_BYTES_MAX + 2] = {0};
+    memset(key, 'k', MESSAGE_KEY_BYTES_MAX + 1);
+    start(PUBLIC, NULL, MERGE);
+    keyed(key + 1, "{'symbol':'AT','v':1}");
+    keyed(key, "{'symbol':'PAST','v':2}");
+    keyed(key + 1, NULL);
+    keyed(key, NULL);
+    EXPECT("PAST.v=2");
+}
+
+static void run_until_failed(struct ev_loop *loop, const char *source)
+{
+    while (errors(source, "load_failed") == 0)
+        ev_run(loop, EVRUN_ONCE);
+}
+
+/* Each fetch fails at once for its scheme, and so is counted. Stream 2 has no source to fetch. */
+TEST(owners_past_the_waiting_limit_are_dropped_and_may_ask_again)
+{
+    start(PRIVATE, "none://{owner}", LINES({"owner", "user"}));
+    struct source_options second = rig.sources[1];
+    second.stream = 1;
+    struct source sources[] = {{&rig.sources[0], 0, rig.intake}, {&second, 1, rig.intake}};
+    struct ev_loop *loop = ev_loop_new(EVFLAG_AUTO);
+    struct loads *loads = loads_create(loop, sources, COUNT_OF(sources));
+    for (size_t i = 1; i < LOADS_WAITING_MAX + 10 * LOADS_AT_ONCE; i++)
+        loads_ask(loads, i < LOADS_WAITING_MAX ? 2 : 0, numbered(i));
+    run_until_failed(loop, "a");
+    loads_ask(loads, 1, SLICE("later"));
+    run_until_failed(loop, "b");
+    assert_int_equal(errors("a", "load_failed"), 1);
+    loads_destroy(loads);
+    ev_loop_destroy(loop);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_oldest_removal_is_forgotten_early),
+        CASE(a_tombstone_with_too_long_a_key_is_ignored),
+        CASE(owners_past_the_waiting_limit_are_dropped_and_may_ask_again),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
