@@ -1,9 +1,11 @@
 #include "tickfan/broker/kafka.h"
 
+#include <ctype.h>
 #include <pthread.h>
 #include <syslog.h>
 
 #include "tickfan/base/log.h"
+#include "tickfan/base/number.h"
 #include "tickfan/base/slice.h"
 
 enum {
@@ -71,12 +73,46 @@ static bool set_users(rd_kafka_conf_t *conf, const struct kafka_options *options
     return true;
 }
 
+static struct slice without_protocol(struct slice broker)
+{
+    static const char *const protocols[] = {"plaintext", "ssl", "sasl_plaintext", "sasl_ssl"};
+    struct slice rest = broker;
+    struct slice protocol = slice_cut(&rest, ':');
+    for (size_t i = 0; i < COUNT_OF(protocols); i++)
+        if (slice_is_nocase(protocol, protocols[i]) && slice_starts_with(rest, SLICE("//")))
+            return slice_skip(rest, 2);
+    return broker;
+}
+
+static bool is_broker(struct slice text)
+{
+    bool bracketed = slice_starts_with(text, SLICE("["));
+    struct slice host = slice_skip(slice_cut(&text, bracketed ? ']' : ':'), bracketed);
+    for (size_t i = 0; i < host.len; i++)
+        if (!isalnum((unsigned char)host.ptr[i]) && !strchr(".-_:%", host.ptr[i]))
+            return false;
+    text = slice_skip(text, bracketed && slice_starts_with(text, SLICE(":")));
+    uint64_t port = 0;
+    return text.len == 0 || (number_parse_uint(text, &port) && port > 0 && port <= UINT16_MAX);
+}
+
+/* librdkafka only logs a broker that it cannot parse, and wraps a port that is too large. The
+ * message leaves the text out, as a pasted URL may hold a password. */
+static bool check_brokers(const char *brokers, struct error *error)
+{
+    for (struct slice rest = slice_of(brokers); rest.len;)
+        if (!is_broker(without_protocol(slice_trim(slice_cut(&rest, ',')))))
+            return error_set(error, "write Kafka's brokers as HOST:PORT, with commas between them");
+    return true;
+}
+
 rd_kafka_conf_t *kafka_conf_create(const struct kafka_options *options,
                                    const struct kafka_role *role, struct error *error)
 {
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_log_cb(conf, on_log);
-    if (set(conf, &(struct kafka_property){"bootstrap.servers", options->brokers}, error) &&
+    if (check_brokers(options->brokers, error) &&
+        set(conf, &(struct kafka_property){"bootstrap.servers", options->brokers}, error) &&
         set_all(conf, common, error) && set_all(conf, role->defaults, error) &&
         set_users(conf, options, role, error) && set_all(conf, role->fixed, error))
         return conf;

@@ -62,7 +62,7 @@ static struct stamps *add_one(struct stamps *stamps)
 bool stamps_set(struct stamps **stamps, unsigned field, struct stamp stamp)
 {
     size_t at = index_of(*stamps, field);
-    if (at == count_of(*stamps))
+    if (!*stamps || at == (*stamps)->count)
         *stamps = add_one(*stamps);
     else if (outranks(&(*stamps)->items[at], stamp))
         return false;

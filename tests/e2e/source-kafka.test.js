@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import test from 'node:test';
-import { freePort, needsRealKafka, realKafka, run, startKafka, startTickfan, toolPath, waitFor } from '../support/index.js';
+import { freePort, needsRealKafka, realKafka, run, runTickfan, startKafka, startTickfan, tempDir, toolPath, waitFor } from '../support/index.js';
 import { config, range, tick, untilRecords, untilSource } from './sources.js';
 
 const from = (kafka, topics, more = '', stream = '') => config(`kafka = ${kafka.brokers}\ntopics = ${topics}\n${more}`, stream);
@@ -107,6 +107,16 @@ test('a topic that may not be read makes the source stale', { skip: realKafka &&
   await daemon.waitForLog(/is stale: Kafka topic \S+: not authorized to read it/);
   await daemon.ready();
   assert.deepEqual(await daemon.snapshot('s'), { A: { last: 1 } });
+});
+
+test('check refuses a list of brokers that cannot work', async (t) => {
+  const check = (brokers) => runTickfan(['check', '-c', 'a.ini'], { cwd: tempDir(t, { 'a.ini': from({ brokers }, 'ticks') }) });
+  for (const brokers of ['kafka://a:9092', 'a:9092;b:9092', 'a:9092 b:9092', 'a:99999']) {
+    const { code, stderr } = await check(brokers);
+    assert.match(stderr, /^a\.ini:\d+: write Kafka's brokers as HOST:PORT/m, brokers);
+    assert.equal(code, 2);
+  }
+  assert.equal((await check('a, b.example:9092,[::1]:9092, PLAINTEXT://c:9092')).code, 0);
 });
 
 test('a certificate that cannot be read ends start-up', async (t) => {

@@ -1,5 +1,7 @@
 #include "ingest_rig.h"
 
+#include "tickfan/base/random.h"
+
 #define SNAPSHOTS                                                                                  \
     {"update", "snapshot"},                                                                        \
     {                                                                                              \
@@ -322,6 +324,63 @@ TEST(across_lanes_order_by_outranks_timestamps_within_its_window)
     EXPECT("A.v=2 B.v=3");
 }
 
+enum {
+    HISTORY = 24,
+    LANES = 3
+};
+
+/* Message `n` of a history that the seed decides. A quarter of them are removals. */
+static void post_from_history(uint64_t seed, int n, uint32_t lane, bool snapshots)
+{
+    struct random random = {seed * HISTORY + (uint64_t)n};
+    char key[] = {(char)('A' + random_below(&random, 2)), '\0'};
+    bool removes = random_below(&random, 4) == 0;
+    char json[64];
+    snprintf(json, sizeof json, "[{'symbol':'%s','f%d':%d}]", key, (int)random_below(&random, 3),
+             n);
+    if (snapshots)
+        in_lane(lane, HISTORY - n, "", removes ? "[]" : json);
+    else
+        in_lane(lane, HISTORY - n, key, removes ? NULL : json);
+}
+
+/* Spreads the history over `lanes`, and reads those in a random order. Free the result. */
+static char *replay(uint64_t seed, const char *mode, uint32_t lanes)
+{
+    struct random random = {~seed};
+    uint32_t lane_of[HISTORY];
+    for (int n = 0; n < HISTORY; n++)
+        lane_of[n] = (uint32_t)random_below(&random, lanes);
+    start(PUBLIC, NULL, LINES({"update", mode}));
+    int next[LANES] = {0};
+    for (int left = HISTORY; left;) {
+        uint32_t lane = (uint32_t)random_below(&random, lanes);
+        for (int run = (int)random_below(&random, HISTORY); run-- && next[lane] < HISTORY;
+             next[lane]++) {
+            if (lane_of[next[lane]] == lane) {
+                post_from_history(seed, next[lane], lane + 1, strcmp(mode, "snapshot") == 0);
+                left--;
+            }
+        }
+    }
+    char *result = slice_dup(slice_of(table()));
+    stop(NULL);
+    return result;
+}
+
+TEST(any_order_of_reading_lanes_gives_what_one_lane_does)
+{
+    static const char *const modes[] = {"merge", "replace", "snapshot"};
+    for (uint64_t seed = 0; seed < 300; seed++) {
+        char *expected = replay(seed, modes[seed % 3], 1);
+        char *got = replay(seed, modes[seed % 3], LANES);
+        if (strcmp(got, expected) != 0)
+            fail_msg("seed %d: '%s', not '%s'", (int)seed, got, expected);
+        free(expected);
+        free(got);
+    }
+}
+
 TEST(an_entry_without_key_or_value_is_an_error)
 {
     start(PUBLIC, NULL, MERGE);
@@ -356,6 +415,7 @@ int main(void)
         CASE(a_replay_orders_removals_across_lanes),
         CASE(a_replay_keeps_the_newest_snapshot_across_lanes),
         CASE(across_lanes_order_by_outranks_timestamps_within_its_window),
+        cmocka_unit_test(any_order_of_reading_lanes_gives_what_one_lane_does),
         CASE(an_entry_without_key_or_value_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
