@@ -53,8 +53,8 @@ static void on_late(int number)
     _exit(status_when_late);
 }
 
-/* librdkafka's blocking calls, rd_kafka_destroy among them, have no deadline that we can rely on.
- */
+/* librdkafka's blocking calls have no deadline that we can rely on. In 2.0.2, rd_kafka_destroy
+ * never returns once a topic that it was reading has been reported as gone. */
 static void exit_after(int64_t seconds, int status)
 {
     status_when_late = status;

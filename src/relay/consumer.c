@@ -15,6 +15,9 @@ static const struct kafka_property defaults[] = {
     {"heartbeat.interval.ms", "1000"},
     {"fetch.wait.max.ms", "100"}, /* other requests to that broker wait behind a fetch */
     {"topic.metadata.refresh.interval.ms", "10000"},
+#if RD_KAFKA_VERSION >= 0x020200ff
+    {"fetch.queue.backoff.ms", "10"}, /* older versions are woken by lag.c */
+#endif
     {NULL},
 };
 

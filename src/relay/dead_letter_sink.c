@@ -115,8 +115,9 @@ static void cancel(struct sink *sink)
 {
     LIST_EACH (link, &writer_of(sink)->letters) {
         struct letter *letter = CONTAINER_OF(link, struct letter, link);
-        if (letter->lane)
-            sink_settle(sink, letter->lane, (struct outcome){RESULT_CANCELLED});
+        if (!letter->lane || !letter->lane->partition->leaving)
+            continue;
+        sink_settle(sink, letter->lane, (struct outcome){RESULT_CANCELLED});
         letter->lane = NULL;
     }
 }

@@ -43,9 +43,11 @@ bool health_note_refusal(struct health *health, struct standing *key, bool again
     bool repeated = again && key->refused;
     health_note_failure(health, key, false);
     key->refused = true;
-    /* On a quiet topic no proof may come, so a few are believed on their second time. */
-    if (!repeated || health->down)
-        return false;
-    health->down = health->refusals++ >= OUTAGE_REFUSALS;
-    return !health->down;
+    /* On a quiet topic no proof may come. Each record counts as a key, so few are believed thus. */
+    return repeated && !health->down;
+}
+
+void health_note_dead_letter(struct standing *key)
+{
+    *key = (struct standing){.shunned = key->shunned};
 }

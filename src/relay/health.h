@@ -6,7 +6,6 @@
 enum {
     OUTAGE_KEYS = 8,      /* failing with no success between them */
     OUTAGE_FAILURES = 16, /* or this many failures, over more than one key */
-    OUTAGE_REFUSALS = 8,  /* or this many records given up on nothing but the sink's word */
 };
 
 struct health {
@@ -16,7 +15,6 @@ struct health {
     uint64_t failures;
     uint64_t failed_keys;
     uint64_t newly_failed_keys; /* those that were not failing before it */
-    unsigned refusals;          /* that were believed without proof */
     unsigned probes;
 };
 
@@ -36,3 +34,5 @@ bool health_note_failure(struct health *health, struct standing *key, bool block
 /* For an answer that a wrong URL or token would give to every record, such as 404. Returns whether
  * to believe it of this one. `again`: the record has failed before. */
 bool health_note_refusal(struct health *health, struct standing *key, bool again);
+/* The key's next record needs proof of its own: the sink may have gone down since. */
+void health_note_dead_letter(struct standing *key);

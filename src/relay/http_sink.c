@@ -130,7 +130,7 @@ static void cancel(struct sink *sink)
 {
     struct http_sink *http = http_of(sink);
     for (size_t i = 0; i < sink->slots; i++)
-        if (http->requests[i].lane)
+        if (http->requests[i].lane && http->requests[i].lane->partition->leaving)
             settle(http, &http->requests[i], (struct outcome){RESULT_CANCELLED});
 }
 

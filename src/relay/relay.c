@@ -27,8 +27,7 @@ static void on_letter_settled(void *context, struct lane *lane, const struct out
 
 static void cancel_attempts(struct relay *relay)
 {
-    if (relay->sink)
-        relay->sink->methods->cancel(relay->sink);
+    relay->sink->methods->cancel(relay->sink);
     if (relay->dead_letters)
         relay->dead_letters->methods->cancel(relay->dead_letters);
 }
@@ -180,12 +179,11 @@ enum relay_phase relay_phase(const struct relay *relay)
 
 void relay_destroy(struct relay *relay)
 {
-    REQUIRE(!relay->lag.asking);
+    REQUIRE(!relay->lag.asking && relay->schedule.tally.in_flight == 0);
     ev_check_stop(relay->host.loop, &relay->pass);
     ev_idle_stop(relay->host.loop, &relay->more);
     ev_timer_stop(relay->host.loop, &relay->retry);
     ev_timer_stop(relay->host.loop, &relay->tend);
-    cancel_attempts(relay);
     relay->sink->methods->destroy(relay->sink);
     if (relay->dead_letters)
         relay->dead_letters->methods->destroy(relay->dead_letters);

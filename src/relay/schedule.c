@@ -233,6 +233,7 @@ static void settle_dead_letter(struct schedule *schedule, struct lane *lane, enu
 {
     if (result == RESULT_DELIVERED) {
         schedule->tally.dead_letters[lane->trouble.verdict]++;
+        health_note_dead_letter(&lane->standing);
         finish(schedule, lane, 1);
     } else {
         lane->trouble.failures++;

@@ -24,7 +24,8 @@ struct sink_methods {
     void (*send)(struct sink *sink, struct lane *lane);
     /* Follows the last `send` of a pass of the loop. May be NULL. */
     void (*flush)(struct sink *sink);
-    /* Settles all that is under way as cancelled, before it returns. */
+    /* Settles as cancelled, before it returns, the attempts of partitions that are leaving, and
+     * others only if it must. */
     void (*cancel)(struct sink *sink);
     /* Nothing may be under way. */
     void (*destroy)(struct sink *sink);

@@ -178,3 +178,28 @@ test('it stops although Kafka is frozen', needsRealKafka, async (t) => {
   await relay.stop().finally(() => kafka.thaw());
   assert.match(relay.log, /left without an answer from Kafka/);
 });
+
+test('it stops cleanly after its topic was deleted', needsRealKafka, async (t) => {
+  const kafka = await startKafka(t);
+  const topic = await kafka.topic({ partitions: 3 });
+  const relay = await startRelay(t, kafka, topic, { http: (await startReceiver(t)).url });
+  await kafka.produce(topic, numbered(30, 10));
+  await waitForCommit(kafka, topic);
+  await kafka.deleteTopic(topic);
+  await relay.waitForLog(/partition count changed/);
+  await relay.stop();
+});
+
+test('a hand-over at its deadline leaves alone the requests of partitions that stay', needsRealKafka, async (t) => {
+  const kafka = await startKafka(t);
+  const topic = await kafka.topic({ partitions: 2 });
+  const receiver = await startReceiver(t, () => 'hang');
+  const section = { http: receiver.url, 'kafka.partition.assignment.strategy': 'cooperative-sticky', timeout: '5m', drain: '200ms' };
+  const first = await startRelay(t, kafka, topic, section);
+  await kafka.produce(topic, [0, 1].map((partition) => ({ partition, key: `key${partition}`, value: 'x' })));
+  await waitForEqual(() => receiver.requests.length, 2);
+  const second = await startRelay(t, kafka, topic, section);
+  await second.waitForMetric('tickfan_relay_in_flight', {}, 1);
+  const [{ partition }] = (await first.status()).relays[0].partitions;
+  assert.equal(receiver.requests.filter(({ key }) => key === `key${partition}`).length, 1);
+});

@@ -167,6 +167,15 @@ static rd_kafka_resp_err_t op_grow_topic(struct rig *rig)
     return await_admin(queue);
 }
 
+static rd_kafka_resp_err_t op_delete_topic(struct rig *rig)
+{
+    rd_kafka_DeleteTopic_t *deletion = rd_kafka_DeleteTopic_new(text_of(rig, "topic"));
+    rd_kafka_queue_t *queue = rd_kafka_queue_new(rig->client);
+    rd_kafka_DeleteTopics(rig->client, &deletion, 1, NULL, queue);
+    rd_kafka_DeleteTopic_destroy(deletion);
+    return await_admin(queue);
+}
+
 static rd_kafka_resp_err_t op_delete_records(struct rig *rig)
 {
     rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(1);
@@ -337,6 +346,7 @@ static rd_kafka_resp_err_t dispatch(struct rig *rig)
         {"committed", op_committed},
         {"create_topic", op_create_topic},
         {"grow_topic", op_grow_topic},
+        {"delete_topic", op_delete_topic},
         {"delete_records", op_delete_records},
         {"mock", op_mock},
         {"mock_up", op_mock_up},

@@ -164,6 +164,17 @@ TEST(a_stuck_key_that_has_filled_the_buffer_is_still_found_out)
     assert_int_equal(schedule.tally.condemned, 1);
 }
 
+TEST(but_not_the_records_behind_it_with_no_new_proof)
+{
+    add('a');
+    serve_with_others(1);
+    fill_buffer_with('a');
+    serve_for(12 * SECOND_US);
+    settle(schedule_take_dead_letter(&schedule, now_us), RESULT_DELIVERED);
+    serve_for(60 * SECOND_US);
+    assert_int_equal(schedule.tally.condemned, 0);
+}
+
 TEST(but_not_once_another_key_fails_too)
 {
     add('a');
@@ -211,7 +222,7 @@ TEST(a_sink_that_refuses_the_only_key_is_believed_a_few_times)
     assert_false(schedule.health.down);
     for (int i = 0; i < 100; i++)
         add('a');
-    assert_in_range(refuse_for(60), 2, OUTAGE_REFUSALS);
+    assert_int_equal(refuse_for(60), OUTAGE_KEYS - 1);
     assert_true(schedule.health.down);
 }
 
@@ -234,7 +245,7 @@ TEST(one_success_amid_refusals_does_not_let_the_topic_through)
     uint64_t before = refuse_for(20);
     now_us += SECOND_US;
     settle(schedule_take(&schedule, now_us), RESULT_DELIVERED);
-    assert_in_range(refuse_for(60) - before, 1, 5 + OUTAGE_REFUSALS);
+    assert_in_range(refuse_for(60) - before, 1, 5 + OUTAGE_KEYS);
     assert_true(schedule.health.down);
 }
 
@@ -250,6 +261,7 @@ int main(void)
         CASE(keys_that_fail_by_themselves_are_no_outage),
         CASE(a_record_is_stuck_only_while_others_succeed),
         CASE(a_stuck_key_that_has_filled_the_buffer_is_still_found_out),
+        CASE(but_not_the_records_behind_it_with_no_new_proof),
         CASE(but_not_once_another_key_fails_too),
         CASE(a_blocked_partition_leaves_the_others_reading),
         CASE(a_sink_that_refuses_every_key_is_down),

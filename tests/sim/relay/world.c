@@ -157,6 +157,13 @@ static bool relents(const struct world *world, const struct entry *entry)
     return entry->failed && world->now_us - entry->first_failed_us > 20000000;
 }
 
+static enum result objection(const struct entry *entry)
+{
+    if (entry->nature != NATURE_REJECTED)
+        return RESULT_FAILED;
+    return entry->offset % 2 ? RESULT_REFUSED : RESULT_REJECTED;
+}
+
 static enum result answer(struct world *world, const struct attempt *attempt)
 {
     if (attempt->dead_letter)
@@ -167,8 +174,7 @@ static enum result answer(struct world *world, const struct attempt *attempt)
     for (size_t i = 0; i < attempt->count; i++) {
         entry = next_entry(attempt, entry);
         if (entry->nature != NATURE_PLAIN && !relents(world, entry))
-            return entry->nature == NATURE_REJECTED && attempt->count == 1 ? RESULT_REJECTED
-                                                                           : RESULT_FAILED;
+            return attempt->count == 1 ? objection(entry) : RESULT_FAILED;
     }
     return chance(world, world->weather.failures) ? RESULT_FAILED : RESULT_DELIVERED;
 }
@@ -193,7 +199,7 @@ static void settle(struct world *world, size_t index, enum result result)
     struct entry *head = next_entry(&attempt, NULL);
     if (result == RESULT_DELIVERED) {
         note_delivery(world, &attempt);
-    } else if (result == RESULT_FAILED || result == RESULT_REJECTED) {
+    } else if (result != RESULT_UNREACHABLE && result != RESULT_CANCELLED) {
         if (!head->failed)
             head->first_failed_us = world->now_us;
         head->failed = true;

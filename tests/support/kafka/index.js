@@ -103,6 +103,11 @@ class Kafka {
     await this.#waitForPartitions(topic, partitions);
   }
 
+  /** Real Kafka only. */
+  deleteTopic(topic) {
+    return this.#client.call('delete_topic', { topic });
+  }
+
   /** Real Kafka only: drops the records before `offset`. */
   deleteRecords(topic, partition, offset) {
     return this.#client.call('delete_records', { topic, partition, offset });
