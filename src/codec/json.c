@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #include "tickfan/base/number.h"
+#include "tickfan/base/text.h"
 
 /* Roughly what jansson and the tree take together. */
 enum {
@@ -140,8 +141,7 @@ bool json_parse(struct parser *parser, struct slice bytes, struct node *root)
 {
     if (is_confluent_frame(bytes))
         bytes = slice_skip(bytes, CONFLUENT_HEADER_BYTES);
-    if (slice_starts_with(bytes, SLICE("\xef\xbb\xbf")))
-        bytes = slice_skip(bytes, 3);
+    bytes = text_without_bom(bytes);
     if (bytes.len == 0)
         return parser_fail(parser, SKIP_BAD_JSON, SLICE("the message is empty"));
     if (!prepare(parser, &bytes))

@@ -1,12 +1,6 @@
 #include "message_type.h"
 
-#include <errno.h>
-#include <stdio.h>
-
-static bool ends_with(struct slice text, struct slice end)
-{
-    return text.len >= end.len && slice_equal(slice_skip(text, text.len - end.len), end);
-}
+#include "tickfan/base/file.h"
 
 static bool refuse_proto(const struct mapping_line *line, struct error *error)
 {
@@ -22,21 +16,12 @@ static bool refuse_proto(const struct mapping_line *line, struct error *error)
 
 static bool read_file(const struct mapping_line *line, struct buf *bytes, struct error *error)
 {
-    FILE *file = fopen(line->value, "rbe");
-    size_t count = file != NULL;
-    while (count && bytes->len <= SCHEMA_BYTES_MAX) {
-        count = fread(buf_reserve(bytes, BUFSIZ), 1, BUFSIZ, file);
-        bytes->len += count;
-    }
-    int cause = errno;
-    bool failed = !file || ferror(file);
-    if (file)
-        fclose(file);
-    if (failed)
+    struct error cause;
+    if (!file_add(bytes, line->value, SCHEMA_BYTES_MAX, &cause))
         return error_at(error, line->line,
                         "cannot read the schema %s: %s (protoc --include_imports -o makes it "
                         "from a .proto)",
-                        line->value, strerror(cause));
+                        line->value, cause.text);
     return bytes->len <= SCHEMA_BYTES_MAX ||
            error_at(error, line->line, "the schema %s is larger than 16 MB", line->value);
 }
@@ -52,7 +37,7 @@ static bool load(struct mapping *mapping, const struct mapping_line *line, struc
 
 static bool load_file(struct mapping *mapping, const struct mapping_line *line, struct error *error)
 {
-    if (ends_with(slice_of(line->value), SLICE(".proto")))
+    if (slice_ends_with(slice_of(line->value), SLICE(".proto")))
         return refuse_proto(line, error);
     struct buf bytes = {0};
     bool loaded = read_file(line, &bytes, error) && load(mapping, line, buf_slice(&bytes), error);
@@ -74,7 +59,7 @@ static const struct schema_type *find(const struct schema *schema, struct slice 
         return found->is_enum ? NULL : found;
     for (size_t i = 0; i < schema->count; i++) {
         const struct schema_type *type = &schema->types[i];
-        bool fits = name.len == 0 || (ends_with(type->name, name) &&
+        bool fits = name.len == 0 || (slice_ends_with(type->name, name) &&
                                       type->name.ptr[type->name.len - name.len - 1] == '.');
         if (fits && is_offered(type)) {
             if (found)
