@@ -2,6 +2,7 @@
 // These run the optimised binary, since sanitizers hold on to what is freed.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import test from 'node:test';
 import {
   defer, Market, marketConfig, releaseBinary, startRedis, startTickfan, waitFor,
@@ -48,14 +49,16 @@ test('with descriptors exhausted, old clients, the admin port and the broker are
     await openCrowd(t, daemon, 400, request('/prices/stream')),
     await openCrowd(t, daemon, 400, 'GET /prices/str'),
   ];
-  const [before, started] = [daemon.usage().cpuSeconds, performance.now()];
+  // A loop that spins on accept never sleeps. Its share of the CPU would depend on other load.
+  const sleeps = () => Number(/^voluntary_ctxt_switches:\s*(\d+)/m.exec(readFileSync(`/proc/${daemon.pid}/status`, 'utf8'))[1]);
+  const before = sleeps();
+  await waitFor(() => sleeps() > before + 100, 'the loop to sleep between its ticks');
+  assert.ok((await daemon.metric('tickfan_connections_evicted_total')) < 300, 'it slept only once the queue was gone');
   await trade(10);
   assert.equal((await daemon.admin.get('/metrics')).status, 200);
   await redis.restart();
   await good.until(() => good.named('feed').at(-1)?.state === 'live');
   await trade(10);
-  const busyShare = (daemon.usage().cpuSeconds - before) / ((performance.now() - started) / 1000);
-  assert.ok(busyShare < 0.5, `accept must not spin, but the daemon was ${busyShare} busy`);
 
   for (const crowd of crowds) crowd.close();
   await daemon.waitForMetric('tickfan_clients', {}, 1);
