@@ -3,6 +3,16 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+/* Anyone on the network can forge a plain-HTTP page, so it is none of ours if we are behind TLS.
+ * The header can only narrow what is allowed, and is believed from any peer. */
+static struct slice own_host(const struct request *request, struct slice origin)
+{
+    bool behind_tls = slice_is_nocase(request_header(request, SLICE("x-forwarded-proto")), "https");
+    if (behind_tls && !slice_starts_with(origin, SLICE("https:")))
+        return SLICE("");
+    return request_header(request, SLICE("host"));
+}
+
 struct exchange exchange_begin(struct connection *connection, const struct request *request)
 {
     struct pool *pool = pool_of(connection);
@@ -18,7 +28,7 @@ struct exchange exchange_begin(struct connection *connection, const struct reque
     if (exchange.origin.len == 0)
         return exchange;
     exchange.standing =
-        origin_judge(pool->origins, exchange.origin, request_header(request, SLICE("host")));
+        origin_judge(pool->origins, exchange.origin, own_host(request, exchange.origin));
     /* A proxy may have rewritten Host, and no page can forge this header. */
     if (slice_is(request_header(request, SLICE("sec-fetch-site")), "same-origin"))
         exchange.standing = ORIGIN_OWN;

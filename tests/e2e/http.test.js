@@ -126,6 +126,8 @@ test('requests', async (t) => {
     const Cookie = `theme=dark; tickfan_token=${await signToken({ sub: 'u' })}`;
     const statusFrom = async (Origin) => (await daemon.get('/prices/snapshot', { headers: { Cookie, Origin } })).status;
     assert.deepEqual(await Promise.all([APP, daemon.url, 'https://other.example', 'null'].map(statusFrom)), [200, 200, 403, 403]);
+    const overTls = async (Origin) => (await daemon.get('/prices/snapshot', { headers: { Cookie, Origin, 'X-Forwarded-Proto': 'https' } })).status;
+    assert.deepEqual([await overTls(daemon.url.replace('http', 'https')), await overTls(daemon.url)], [200, 403]);
   });
 
   await t.test("a proxy's Basic login is no token, but a token without Bearer is an error", async () => {

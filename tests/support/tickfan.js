@@ -156,16 +156,14 @@ class Tickfan extends Endpoint {
     return this.child.waitFor(holds, `${name} ${JSON.stringify(labels)} to be ${expected}`, options);
   }
 
-  /** From /proc: {residentBytes, peakBytes, descriptors, cpuSeconds}. */
+  /** From /proc: {residentBytes, peakBytes, descriptors}. */
   usage() {
     const status = readFileSync(`/proc/${this.pid}/status`, 'utf8');
     const bytes = (name) => 1024 * new RegExp(`${name}:\\s*(\\d+)`).exec(status)[1];
-    const stat = readFileSync(`/proc/${this.pid}/stat`, 'utf8').split(') ')[1].split(' ');
     return {
       residentBytes: bytes('VmRSS'),
       peakBytes: bytes('VmHWM'),
       descriptors: readdirSync(`/proc/${this.pid}/fd`).length,
-      cpuSeconds: (Number(stat[11]) + Number(stat[12])) / 100,
     };
   }
 }
