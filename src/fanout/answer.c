@@ -46,7 +46,7 @@ static void add_ending(struct hub *hub, struct client *client)
 {
     struct buf *out = &hub->out;
     buf_add_text(out, client->transport == TRANSPORT_POLL ? "],\"cursor\":\"" : ",\"cursor\":\"");
-    wire_add_cursor(out, client);
+    envelope_add_cursor(out, client);
     buf_add_char(out, '"');
     if (client->transport == TRANSPORT_POLL) {
         buf_add_text(out, ",\"next_poll_ms\":");

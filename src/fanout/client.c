@@ -33,7 +33,7 @@ void hub_close(struct hub *hub, struct client *client, enum close_reason reason)
         metric_add(hub->cells.clients[client->transport], -1);
         metric_add(hub->cells.disconnects[client->ending ? client->reason : reason], 1);
     }
-    backlog_free(hub, client);
+    outbox_free(hub, client);
     client_unsubscribe(hub, client->subscriptions, client->subscription_count);
     list_remove(&client->link);
     free(client);
@@ -42,7 +42,7 @@ void hub_close(struct hub *hub, struct client *client, enum close_reason reason)
 void client_finish(struct hub *hub, struct client *client, enum close_reason reason)
 {
     void *connection = client->connection;
-    bool reusable = client->reusable && client->ending && !client->backlog;
+    bool reusable = client->reusable && client->ending && !client->outbox;
     hub_close(hub, client, reason);
     hub->options.io.finished(connection, reusable);
 }
@@ -52,9 +52,9 @@ static uint64_t next_flush(const struct client *client)
     uint64_t next = UINT64_MAX;
     for (size_t i = 0; i < client->subscription_count; i++) {
         const struct subscription *subscription = &client->subscriptions[i];
-        if (subscription->unfinished && !client->backlog)
+        if (subscription->unfinished && !client->outbox)
             return 0;
-        if (!subscription_is_parked(subscription) && !(subscription->log && client->backlog))
+        if (!subscription_is_parked(subscription) && !(subscription->log && client->outbox))
             next = MIN(next, MAX(subscription->due, client->flush_tick));
     }
     return next;
@@ -63,13 +63,13 @@ static uint64_t next_flush(const struct client *client)
 /* 0: as soon as the others have had their turn. */
 static uint64_t next_visit(const struct hub *hub, const struct client *client)
 {
-    uint64_t next = client->backlog ? backlog_deadline(hub, client) : UINT64_MAX;
+    uint64_t next = client->outbox ? outbox_deadline(hub, client) : UINT64_MAX;
     if (client->ending || !client_is_stream(client))
-        return client->backlog ? next : 0;
+        return client->outbox ? next : 0;
     if (hub->batch)
         return 0;
     next = MIN(next, next_flush(client));
-    if (!client->backlog)
+    if (!client->outbox)
         next = MIN(next, client->wrote_tick + hub_ticks(hub, hub->options.pacing.heartbeat_ms));
     if (client->transport == TRANSPORT_WEBSOCKET)
         next = MIN(next, client->ping_tick);
@@ -86,13 +86,13 @@ void client_send(struct hub *hub, struct client *client)
 {
     struct slice bytes = buf_slice(&hub->out);
     hub->out.len = 0;
-    ptrdiff_t written = bytes.len && !client->backlog ? backlog_write(hub, client, bytes) : 0;
+    ptrdiff_t written = bytes.len && !client->outbox ? outbox_write(hub, client, bytes) : 0;
     if (written < 0) {
         client->reusable = false;
         client_finish(hub, client, CLOSE_LEFT);
-    } else if ((size_t)written < bytes.len && !backlog_keep(hub, client, bytes, (size_t)written)) {
+    } else if ((size_t)written < bytes.len && !outbox_keep(hub, client, bytes, (size_t)written)) {
         client_finish(hub, client, CLOSE_STALLED);
-    } else if (client->ending && !client->backlog) {
+    } else if (client->ending && !client->outbox) {
         client_finish(hub, client, client->reason);
     } else {
         uint64_t next = next_visit(hub, client);
@@ -113,7 +113,7 @@ static void serve_stream(struct hub *hub, struct client *client)
     for (size_t i = 0; i < client->subscription_count; i++)
         client->loading |= selection_load(hub, client->subscriptions[i].selection);
     flush_due(hub, client);
-    if (hub->out.len == 0 && !client->backlog &&
+    if (hub->out.len == 0 && !client->outbox &&
         hub->tick >= client->wrote_tick + hub_ticks(hub, hub->options.pacing.heartbeat_ms))
         notices_add_heartbeat(hub, client);
 }
@@ -122,7 +122,7 @@ static void serve_stream(struct hub *hub, struct client *client)
 static bool prepare(struct hub *hub, struct client *client)
 {
     hub->work += COST_VISIT;
-    if (client->backlog && hub->tick >= backlog_deadline(hub, client)) {
+    if (client->outbox && hub->tick >= outbox_deadline(hub, client)) {
         hub->out.len = 0;
         client_finish(hub, client, CLOSE_STALLED);
         return false;
@@ -131,7 +131,7 @@ static bool prepare(struct hub *hub, struct client *client)
         return true;
     if (client_is_stream(client))
         serve_stream(hub, client);
-    else if (!client->backlog)
+    else if (!client->outbox)
         answer_continue(hub, client);
     return true;
 }
@@ -176,11 +176,11 @@ static void carry_on(struct hub *hub, struct client *client)
 void hub_writable(struct hub *hub, struct client *client, struct moment now)
 {
     hub->now = now;
-    if (!client->backlog)
+    if (!client->outbox)
         return;
-    if (!backlog_drain(hub, client))
+    if (!outbox_drain(hub, client))
         client_finish(hub, client, CLOSE_LEFT);
-    else if (!client->backlog)
+    else if (!client->outbox)
         carry_on(hub, client);
 }
 

@@ -18,8 +18,8 @@ struct client {
     struct list link; /* in the wheel */
     void *connection;
     struct subscription *subscriptions;
-    struct backlog *backlog; /* NULL unless the socket is full */
-    uint64_t flush_tick;     /* no flush before this */
+    struct outbox *outbox; /* NULL unless the socket is full */
+    uint64_t flush_tick;   /* no flush before this */
     uint64_t wrote_tick;
     uint64_t ping_tick;
     uint64_t leave_tick; /* its turn in a drain; 0 until it has one */
@@ -62,32 +62,33 @@ void flush_due(struct hub *hub, struct client *client);
 void flush_keep_fresh(struct hub *hub, struct client *client);
 void flush_wake(struct hub *hub, struct selection *selection);
 
-/* backlog.c */
+/* outbox.c */
 /* The bytes after `sent` will be sent whatever happens. False if the client holds too many. */
-MUST_USE bool backlog_keep(struct hub *hub, struct client *client, struct slice bytes, size_t sent);
+MUST_USE bool outbox_keep(struct hub *hub, struct client *client, struct slice bytes, size_t sent);
 /* Whether flushes are being skipped until the socket drains. */
-bool backlog_is_behind(const struct client *client);
+bool outbox_is_behind(const struct client *client);
 /* Holds a flush that was made from `cursor` on, with a data frame for each bit of `frames`. If it
  * cannot be held, the ring is dropped with it. */
-void backlog_hold(struct hub *hub, struct client *client, struct slice bytes, struct slice cursor,
-                  uint32_t frames);
+void outbox_hold(struct hub *hub, struct client *client, struct slice bytes, struct slice cursor,
+                 uint32_t frames);
 /* Drops the ring and takes the client back to what it will really get. Must come before any event
  * that is to be kept, since that event's id would claim the dropped frames. */
-void backlog_drop_ring(struct hub *hub, struct client *client);
+void outbox_drop_ring(struct hub *hub, struct client *client);
 /* Returns false if the socket is broken. */
-MUST_USE bool backlog_drain(struct hub *hub, struct client *client);
-uint64_t backlog_deadline(const struct hub *hub, const struct client *client);
-void backlog_free(struct hub *hub, struct client *client);
-void backlog_add_slowest(const struct hub *hub, struct buf *out);
+MUST_USE bool outbox_drain(struct hub *hub, struct client *client);
+uint64_t outbox_deadline(const struct hub *hub, const struct client *client);
+void outbox_free(struct hub *hub, struct client *client);
+void outbox_add_slowest(const struct hub *hub, struct buf *out);
 /* One write to the client's socket, counted. */
-ptrdiff_t backlog_write(struct hub *hub, struct client *client, struct slice bytes);
+ptrdiff_t outbox_write(struct hub *hub, struct client *client, struct slice bytes);
 
-/* wire.c */
-const char *wire_transport_name(enum transport transport);
-const char *wire_reason_name(enum close_reason reason);
-void wire_add_cursor(struct buf *out, const struct client *client);
+/* envelope.c */
+const char *transport_name(enum transport transport);
+const char *close_reason_name(enum close_reason reason);
+void envelope_add_cursor(struct buf *out, const struct client *client);
 /* Adds an event to the hub's `out`, with the client's cursor as its id. */
-void wire_add_event(struct hub *hub, struct client *client, const char *event, struct slice data);
+void envelope_add_event(struct hub *hub, struct client *client, const char *event,
+                        struct slice data);
 
 /* hello.c */
 /* Subscribes to the view, in place of any earlier one, and says `hello`. */

@@ -4,7 +4,7 @@
 static bool add_frame(struct hub *hub, struct subscription *subscription)
 {
     struct client *client = subscription->client;
-    bool fresh = subscription->live && !subscription->skipped && !client->backlog;
+    bool fresh = subscription->live && !subscription->skipped && !client->outbox;
     struct frame frame =
         subscription->log
             ? log_next_frame(hub, subscription)
@@ -12,12 +12,12 @@ static bool add_frame(struct hub *hub, struct subscription *subscription)
     subscription->live |= !subscription->unfinished;
     if (frame.json.len == 0)
         return false;
-    wire_add_event(hub, client, frame.event, frame.json);
+    envelope_add_event(hub, client, frame.event, frame.json);
     if (frame.event) {
         metric_add(hub->cells.gaps, 1);
         return false;
     }
-    if (!client->backlog)
+    if (!client->outbox)
         metric_add(hub->cells.frames_sent, 1);
     if (fresh && frame.oldest_us != INT64_MAX)
         metric_observe(hub->cells.update_age, MAX(0, hub->now.steady_us - frame.oldest_us));
@@ -35,7 +35,7 @@ bool flush_one(struct hub *hub, struct subscription *subscription)
 static bool is_due(const struct hub *hub, const struct subscription *subscription)
 {
     const struct client *client = subscription->client;
-    return !subscription_is_parked(subscription) && !(subscription->log && client->backlog) &&
+    return !subscription_is_parked(subscription) && !(subscription->log && client->outbox) &&
            hub->tick >= MAX(subscription->due, client->flush_tick);
 }
 
@@ -109,21 +109,21 @@ static bool is_mid_frame(const struct client *client)
 
 void flush_due(struct hub *hub, struct client *client)
 {
-    if (!client->backlog) {
+    if (!client->outbox) {
         add_frames(hub, client);
         return;
     }
     /* `out` may hold notices, which are kept and so cannot share a place in the ring. */
-    if (hub->out.len || backlog_is_behind(client) || is_mid_frame(client)) {
+    if (hub->out.len || outbox_is_behind(client) || is_mid_frame(client)) {
         skip_frames(hub, client);
         return;
     }
     hub->cursor.len = 0;
-    wire_add_cursor(&hub->cursor, client);
+    envelope_add_cursor(&hub->cursor, client);
     uint32_t frames = add_frames(hub, client);
     if (hub->out.len || is_mid_frame(client))
-        backlog_hold(hub, client, is_mid_frame(client) ? SLICE("") : buf_slice(&hub->out),
-                     buf_slice(&hub->cursor), frames);
+        outbox_hold(hub, client, is_mid_frame(client) ? SLICE("") : buf_slice(&hub->out),
+                    buf_slice(&hub->cursor), frames);
     hub->out.len = 0;
 }
 

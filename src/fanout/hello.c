@@ -117,7 +117,7 @@ static void add_hello(struct hub *hub, struct client *client, const struct view 
     if (client->transport == TRANSPORT_SSE)
         buf_printf(&hub->out, "retry: %" PRId64 "\n",
                    random_jitter(&hub->random, RECONNECT_MS, RECONNECT_JITTER_PERCENT));
-    wire_add_event(hub, client, "hello", buf_slice(text));
+    envelope_add_event(hub, client, "hello", buf_slice(text));
 }
 
 static struct subscription *find_same_stream(const struct subscription *subscription,

@@ -11,10 +11,10 @@ enum {
 static void make_cells(struct hub_cells *cells, struct metrics *metrics)
 {
     for (unsigned i = 0; i < COUNT_OF(cells->clients); i++)
-        cells->clients[i] = metrics_cell(metrics, METRIC_CLIENTS, wire_transport_name(i), NULL);
+        cells->clients[i] = metrics_cell(metrics, METRIC_CLIENTS, transport_name(i), NULL);
     for (unsigned i = 0; i < COUNT_OF(cells->disconnects); i++)
         cells->disconnects[i] =
-            metrics_cell(metrics, METRIC_DISCONNECTS, wire_reason_name(i), NULL);
+            metrics_cell(metrics, METRIC_DISCONNECTS, close_reason_name(i), NULL);
     cells->blocked = metrics_cell(metrics, METRIC_CLIENTS_BLOCKED, NULL, NULL);
     cells->gaps = metrics_cell(metrics, METRIC_GAPS, NULL, NULL);
     cells->pending = metrics_cell(metrics, METRIC_PENDING_UPDATES, NULL, NULL);

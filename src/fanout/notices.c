@@ -25,16 +25,16 @@ void hub_add_bye(struct hub *hub, struct buf *out, enum transport transport,
 {
     int64_t delay_ms = retry_ms(hub, transport, reason);
     hub->text.len = 0;
-    buf_printf(&hub->text, "{\"reason\":\"%s\",\"retry_ms\":%" PRId64 "}", wire_reason_name(reason),
-               delay_ms);
+    buf_printf(&hub->text, "{\"reason\":\"%s\",\"retry_ms\":%" PRId64 "}",
+               close_reason_name(reason), delay_ms);
     hub_add_farewell(out, transport, "bye", cursor, buf_slice(&hub->text), delay_ms);
 }
 
 static void say_bye(struct hub *hub, struct client *client, enum close_reason reason)
 {
-    backlog_drop_ring(hub, client);
+    outbox_drop_ring(hub, client);
     hub->cursor.len = 0;
-    wire_add_cursor(&hub->cursor, client);
+    envelope_add_cursor(&hub->cursor, client);
     hub_add_bye(hub, &hub->out, client->transport, reason, buf_slice(&hub->cursor));
     client->ending = true;
     client->reason = (uint8_t)reason;
@@ -53,14 +53,14 @@ void notices_add_feed(struct hub *hub, struct client *client, uint64_t sources)
     for (; sources; sources &= sources - 1) {
         int index = __builtin_ctzll(sources);
         const struct hub_source *source = &hub->options.sources[index];
-        backlog_drop_ring(hub, client);
+        outbox_drop_ring(hub, client);
         hub->text.len = 0;
         buf_printf(&hub->text,
                    "{\"stream\":\"%s\",\"source\":\"%s\",\"state\":\"%s\",\"since\":%" PRId64 "}",
                    hub->streams[source->stream].options->name, source->name,
                    hub->stale_sources >> index & 1 ? "stale" : "live",
                    hub->sources[index].since_ms);
-        wire_add_event(hub, client, "feed", buf_slice(&hub->text));
+        envelope_add_event(hub, client, "feed", buf_slice(&hub->text));
     }
 }
 
@@ -70,7 +70,7 @@ static void ping(struct hub *hub, struct client *client)
     client->ping_tick = hub->tick + hub_ticks(hub, PING_MS);
     if (first)
         return;
-    backlog_drop_ring(hub, client);
+    outbox_drop_ring(hub, client);
     if (client->missed_pongs++ < MISSED_PONGS_MAX) {
         websocket_add_frame(&hub->out, WEBSOCKET_PING, SLICE(""));
         return;
@@ -106,5 +106,5 @@ void notices_add_heartbeat(struct hub *hub, struct client *client)
     hub->text.len = 0;
     buf_printf(&hub->text, "{\"tick\":%" PRIu64 ",\"time\":%" PRId64 "}", hub->tick,
                hub->now.unix_ms);
-    wire_add_event(hub, client, "heartbeat", buf_slice(&hub->text));
+    envelope_add_event(hub, client, "heartbeat", buf_slice(&hub->text));
 }

@@ -10,7 +10,7 @@ static bool prepare(struct hub *hub, struct client *client, struct moment now)
     if (client->ending)
         return false;
     flush_keep_fresh(hub, client);
-    backlog_drop_ring(hub, client);
+    outbox_drop_ring(hub, client);
     return true;
 }
 
@@ -32,7 +32,7 @@ void hub_send_error(struct hub *hub, struct client *client, const struct refusal
     buf_printf(&hub->text, "{\"error\":\"%s\",\"message\":", refusal->code);
     text_add_json(&hub->text, slice_of(refusal->message));
     buf_add_char(&hub->text, '}');
-    wire_add_event(hub, client, "error", buf_slice(&hub->text));
+    envelope_add_event(hub, client, "error", buf_slice(&hub->text));
     client_send(hub, client);
 }
 

@@ -80,8 +80,8 @@ struct hub {
 
     struct map selections;
     struct list woken;            /* selections */
-    struct list blocked;          /* backlogs, the oldest first */
-    struct payload *last_payload; /* the latest that a backlog took */
+    struct list blocked;          /* outboxes, the oldest first */
+    struct payload *last_payload; /* the latest that an outbox took */
     size_t stream_count;
     struct wheel wheel;
     struct random random;

@@ -82,6 +82,6 @@ void hub_add_status(const struct hub *hub, struct buf *out, struct moment now)
         add_source(out, hub, i, now);
     }
     buf_add_text(out, "],\"slowest\":[");
-    backlog_add_slowest(hub, out);
+    outbox_add_slowest(hub, out);
     buf_add_char(out, ']');
 }

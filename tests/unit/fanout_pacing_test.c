@@ -143,6 +143,49 @@ TEST(clients_that_came_together_spread_over_the_ticks)
         rig_close(&rig, &crowd[i]);
 }
 
+/* From the sanitizers' runtime; null in a build without one. */
+__attribute__((weak)) int __sanitizer_install_malloc_and_free_hooks(void (*)(const void *, size_t),
+                                                                    void (*)(const void *));
+static size_t allocations;
+
+static void count_allocation(const void *memory, size_t size)
+{
+    (void)memory, (void)size;
+    allocations++;
+}
+
+static void ignore_free(const void *memory)
+{
+    (void)memory;
+}
+
+TEST(a_frame_allocates_nothing)
+{
+    static struct peer crowd[200];
+    if (!__sanitizer_install_malloc_and_free_hooks) {
+        print_message("allocations can be counted only under a sanitizer\n");
+        skip();
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(crowd); i++) {
+        char query[64];
+        snprintf(query, sizeof query, "streams=prices,portfolio&prices.symbols=AAPL,K%zu", i / 2);
+        assert_true(rig_open(&rig, &crowd[i], TRANSPORT_SSE, query, "ann", NULL));
+        buf_reserve(&crowd[i].got, 64 * 1024);
+    }
+    trade(600);
+    struct metric *sent = metrics_cell(rig.metrics, METRIC_FRAMES_SENT, NULL, NULL);
+    double before = metric_get(sent);
+    assert_true(__sanitizer_install_malloc_and_free_hooks(count_allocation, ignore_free));
+    trade(100);
+    assert_int_equal(allocations, 0);
+    assert_int_equal(metric_get(sent) - before, 10 * 2 * COUNT_OF(crowd));
+    for (size_t i = 0; i < COUNT_OF(crowd); i++)
+        rig_close(&rig, &crowd[i]);
+    assert_true(rig_open(&rig, &peer, TRANSPORT_SSE, "", NULL, NULL));
+    assert_int_not_equal(allocations, 0);
+}
+
 TEST(a_slow_client_gets_one_catch_up_with_the_quiet_change_in_it)
 {
     open_stream("symbols=AAPL,MSFT");
@@ -271,6 +314,7 @@ int main(void)
         CASE(a_quiet_view_is_woken_for_the_next_tick),
         CASE(an_unchanged_value_or_another_field_sends_nothing),
         CASE(clients_that_came_together_spread_over_the_ticks),
+        CASE(a_frame_allocates_nothing),
         CASE(a_slow_client_gets_one_catch_up_with_the_quiet_change_in_it),
         CASE(frames_skipped_inside_a_split_one_are_told_after_it),
         CASE(a_client_that_takes_nothing_is_closed_after_the_timeout),

@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import test from 'node:test';
 import { startNginx, startProxy, waitFor, waitForEqual } from '../support/index.js';
 import { openPage, shownRecords, startChromium, untilStatus } from './browser.js';
-import { signToken, startStreams } from './feeds.js';
+import { inSeconds, signToken } from '../support/tokens.js';
+import { startStreams } from './feeds.js';
 
 async function startSite(t, { server, stream = '' } = {}) {
   const daemon = await startStreams(t, { prices: stream }, { server, unix: true });
@@ -76,7 +77,7 @@ const scenarios = {
     const page = await open(url, { cookie: token });
     const setCookie = (value) => page.context().addCookies([{ name: 'tickfan_token', value, url }]);
     await untilEqual(page, daemon, 'GONE', { token });
-    await setCookie(await signToken({ sub: 'ana' }, '4s'));
+    await setCookie(await signToken({ sub: 'ana', exp: inSeconds(4) }));
     await page.reload();
     await untilStatus(page, 'Token expired');
     await change(daemon);

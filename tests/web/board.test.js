@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import test from 'node:test';
 import { startDemo, waitFor, waitForEqual } from '../support/index.js';
 import { openPage, shownRecords, startChromium, untilStatus } from './browser.js';
-import { signToken, startStreams } from './feeds.js';
+import { signToken } from '../support/tokens.js';
+import { startStreams } from './feeds.js';
 
 const MARKUP = '<img src=x onerror=alert(1)><b>&amp;';
 const PERSIAN = 'فملي';

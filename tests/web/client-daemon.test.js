@@ -4,7 +4,8 @@ import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import { Child, defer, root, run, startDemo, startProxy, tempDir, waitFor, waitForEqual } from '../support/index.js';
-import { TRANSPORTS, openFeed, signToken, startStreams } from './feeds.js';
+import { inSeconds, signToken } from '../support/tokens.js';
+import { TRANSPORTS, openFeed, startStreams } from './feeds.js';
 import { movableClock } from './scripted.js';
 
 const STREAMS = { prices: '', portfolio: 'access = owner', orders: 'kind = log\naccess = owner' };
@@ -102,8 +103,8 @@ test('with a public stream', together, async (t) => {
 test('a renewed token takes effect with no break in the status', async (t) => {
   const daemon = await startStreams(t, { prices: 'access = token' }, { server: 'heartbeat = 60s' });
   await daemon.send('prices', { id: 'A', last: 1 }, { id: 'B', last: 2 });
-  const granting = (symbol, life) => signToken({ sub: 'ana', tickfan: { prices: { symbols: [symbol] } } }, life);
-  const tokens = [await granting('A', '100s'), await granting('B', '1h')];
+  const granting = (symbol, lifeS = 3600) => signToken({ sub: 'ana', exp: inSeconds(lifeS), tickfan: { prices: { symbols: [symbol] } } });
+  const tokens = [await granting('A', 100), await granting('B')];
   const feeds = ['websocket', 'sse'].map((transport) => {
     const own = [...tokens];
     return openFeed(t, daemon, { streams: { prices: {} }, transports: [transport], token: () => own.shift() });

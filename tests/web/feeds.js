@@ -1,10 +1,8 @@
 // The client in Node, and a daemon for it to read.
-import { SignJWT } from 'jose';
 import WebSocket from 'ws';
 import { connect } from '../../src/web/tickfan.js';
 import { defer, startRedis, startTickfan, waitFor } from '../support/index.js';
-
-const SECRET = 'a secret for tests, long enough for HS256';
+import { SECRET } from '../support/tokens.js';
 
 export const TRANSPORTS = ['websocket', 'sse', 'poll'];
 
@@ -29,10 +27,6 @@ export function openFeed(t, server, options) {
       () => `${state}, not ${JSON.stringify(feed.status)}`,
     );
   return Object.assign(feed, { seen, held, untilState });
-}
-
-export function signToken(claims, life = '1h') {
-  return new SignJWT(claims).setProtectedHeader({ alg: 'HS256' }).setExpirationTime(life).sign(Buffer.from(SECRET));
 }
 
 /**

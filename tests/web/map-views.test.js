@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import test from 'node:test';
 import WebSocket from 'ws';
 import { waitFor, waitForEqual } from '../support/index.js';
-import { TRANSPORTS, openFeed, signToken, startStreams } from './feeds.js';
+import { signToken } from '../support/tokens.js';
+import { TRANSPORTS, openFeed, startStreams } from './feeds.js';
 
 const MAP = 'lat = lat\nlon = lon';
 const PARIS = [2.2, 48.8, 2.5, 48.9];

@@ -31,7 +31,7 @@ struct chunk {
     bool in_ring;
 };
 
-struct backlog {
+struct outbox {
     struct list link; /* in the hub's `blocked` */
     const struct client *client;
     struct chunk *first;
@@ -43,7 +43,7 @@ struct backlog {
     bool behind;
 };
 
-ptrdiff_t backlog_write(struct hub *hub, struct client *client, struct slice bytes)
+ptrdiff_t outbox_write(struct hub *hub, struct client *client, struct slice bytes)
 {
     ptrdiff_t written = hub->options.io.write(client->connection, bytes);
     hub->work += COST_WRITE;
@@ -73,21 +73,21 @@ static struct payload *share_payload(struct hub *hub, struct slice bytes, struct
     return payload;
 }
 
-static void push(struct backlog *backlog, struct payload *payload, uint32_t frames)
+static void push(struct outbox *outbox, struct payload *payload, uint32_t frames)
 {
     struct chunk *chunk = mem_alloc(sizeof *chunk);
     *chunk = (struct chunk){NULL, payload, frames, payload->cursor_len > 0};
-    *backlog->end = chunk;
-    backlog->end = &chunk->next;
-    backlog->bytes += payload->len;
-    backlog->ring_count += chunk->in_ring;
+    *outbox->end = chunk;
+    outbox->end = &chunk->next;
+    outbox->bytes += payload->len;
+    outbox->ring_count += chunk->in_ring;
 }
 
 /* Returns the next one. */
-static struct chunk *discard(struct hub *hub, struct backlog *backlog, struct chunk *chunk)
+static struct chunk *discard(struct hub *hub, struct outbox *outbox, struct chunk *chunk)
 {
     struct chunk *next = chunk->next;
-    backlog->bytes -= chunk->payload->len;
+    outbox->bytes -= chunk->payload->len;
     if (--chunk->payload->references == 0) {
         if (hub->last_payload == chunk->payload)
             hub->last_payload = NULL;
@@ -97,122 +97,122 @@ static struct chunk *discard(struct hub *hub, struct backlog *backlog, struct ch
     return next;
 }
 
-bool backlog_keep(struct hub *hub, struct client *client, struct slice bytes, size_t sent)
+bool outbox_keep(struct hub *hub, struct client *client, struct slice bytes, size_t sent)
 {
-    if (!client->backlog) {
-        struct backlog *backlog = client->backlog = mem_zalloc(1, sizeof *backlog);
-        backlog->client = client;
-        backlog->end = &backlog->first;
-        backlog->blocked_tick = hub->tick;
-        backlog->sent = (uint32_t)sent;
-        list_init(&backlog->link);
-        list_append(&hub->blocked, &backlog->link);
+    if (!client->outbox) {
+        struct outbox *outbox = client->outbox = mem_zalloc(1, sizeof *outbox);
+        outbox->client = client;
+        outbox->end = &outbox->first;
+        outbox->blocked_tick = hub->tick;
+        outbox->sent = (uint32_t)sent;
+        list_init(&outbox->link);
+        list_append(&hub->blocked, &outbox->link);
         metric_add(hub->cells.blocked, 1);
     }
-    REQUIRE(client->backlog->ring_count == 0);
-    if (client->backlog->bytes > KEPT_BYTES_MAX)
+    REQUIRE(client->outbox->ring_count == 0);
+    if (client->outbox->bytes > KEPT_BYTES_MAX)
         return false;
-    push(client->backlog, share_payload(hub, bytes, SLICE("")), 0);
+    push(client->outbox, share_payload(hub, bytes, SLICE("")), 0);
     return true;
 }
 
-bool backlog_is_behind(const struct client *client)
+bool outbox_is_behind(const struct client *client)
 {
-    return client->backlog->behind;
+    return client->outbox->behind;
 }
 
-void backlog_hold(struct hub *hub, struct client *client, struct slice bytes, struct slice cursor,
-                  uint32_t frames)
+void outbox_hold(struct hub *hub, struct client *client, struct slice bytes, struct slice cursor,
+                 uint32_t frames)
 {
-    struct backlog *backlog = client->backlog;
-    push(backlog, share_payload(hub, bytes, cursor), frames);
-    if (bytes.len == 0 || backlog->ring_count > (size_t)hub->options.pacing.ring ||
-        backlog->bytes > RING_BYTES_MAX)
-        backlog_drop_ring(hub, client);
+    struct outbox *outbox = client->outbox;
+    push(outbox, share_payload(hub, bytes, cursor), frames);
+    if (bytes.len == 0 || outbox->ring_count > (size_t)hub->options.pacing.ring ||
+        outbox->bytes > RING_BYTES_MAX)
+        outbox_drop_ring(hub, client);
 }
 
-void backlog_drop_ring(struct hub *hub, struct client *client)
+void outbox_drop_ring(struct hub *hub, struct client *client)
 {
-    struct backlog *backlog = client->backlog;
-    if (!backlog || backlog->ring_count == 0)
+    struct outbox *outbox = client->outbox;
+    if (!outbox || outbox->ring_count == 0)
         return;
-    struct chunk **link = &backlog->first;
+    struct chunk **link = &outbox->first;
     while (!(*link)->in_ring)
         link = &(*link)->next;
     struct chunk *chunk = *link;
     *link = NULL;
-    backlog->end = link;
-    backlog->ring_count = 0;
-    backlog->behind = true;
+    outbox->end = link;
+    outbox->ring_count = 0;
+    outbox->behind = true;
     for (size_t i = 0; i < client->subscription_count; i++)
         if (!client->subscriptions[i].log)
             subscription_rewind(&client->subscriptions[i], hub, payload_cursor(chunk->payload));
-    for (; chunk; chunk = discard(hub, backlog, chunk)) {
+    for (; chunk; chunk = discard(hub, outbox, chunk)) {
         for (size_t i = 0; i < client->subscription_count; i++)
             client->subscriptions[i].skipped += chunk->frames >> i & 1;
         metric_add(hub->cells.frames_dropped, __builtin_popcount(chunk->frames));
     }
 }
 
-bool backlog_drain(struct hub *hub, struct client *client)
+bool outbox_drain(struct hub *hub, struct client *client)
 {
-    struct backlog *backlog = client->backlog;
-    for (struct chunk *chunk; (chunk = backlog->first);) {
+    struct outbox *outbox = client->outbox;
+    for (struct chunk *chunk; (chunk = outbox->first);) {
         struct slice bytes = {chunk->payload->bytes, chunk->payload->len};
-        ptrdiff_t written = backlog_write(hub, client, slice_skip(bytes, backlog->sent));
+        ptrdiff_t written = outbox_write(hub, client, slice_skip(bytes, outbox->sent));
         if (written <= 0)
             return written == 0;
         if (chunk->in_ring) {
             chunk->in_ring = false;
-            backlog->ring_count--;
+            outbox->ring_count--;
             metric_add(hub->cells.frames_sent, __builtin_popcount(chunk->frames));
         }
-        backlog->sent += (uint32_t)written;
-        if (backlog->sent < bytes.len)
+        outbox->sent += (uint32_t)written;
+        if (outbox->sent < bytes.len)
             return true;
-        backlog->first = discard(hub, backlog, chunk);
-        backlog->sent = 0;
+        outbox->first = discard(hub, outbox, chunk);
+        outbox->sent = 0;
     }
-    backlog_free(hub, client);
+    outbox_free(hub, client);
     return true;
 }
 
-uint64_t backlog_deadline(const struct hub *hub, const struct client *client)
+uint64_t outbox_deadline(const struct hub *hub, const struct client *client)
 {
-    return MAX(client->wrote_tick, client->backlog->blocked_tick) +
+    return MAX(client->wrote_tick, client->outbox->blocked_tick) +
            hub_ticks(hub, hub->options.pacing.stall_timeout_ms);
 }
 
-void backlog_free(struct hub *hub, struct client *client)
+void outbox_free(struct hub *hub, struct client *client)
 {
-    struct backlog *backlog = client->backlog;
-    if (!backlog)
+    struct outbox *outbox = client->outbox;
+    if (!outbox)
         return;
-    while (backlog->first)
-        backlog->first = discard(hub, backlog, backlog->first);
-    list_remove(&backlog->link);
-    free(backlog);
-    client->backlog = NULL;
+    while (outbox->first)
+        outbox->first = discard(hub, outbox, outbox->first);
+    list_remove(&outbox->link);
+    free(outbox);
+    client->outbox = NULL;
     metric_add(hub->cells.blocked, -1);
 }
 
-void backlog_add_slowest(const struct hub *hub, struct buf *out)
+void outbox_add_slowest(const struct hub *hub, struct buf *out)
 {
     size_t listed = 0;
     LIST_EACH (link, &hub->blocked) {
         if (listed == SLOWEST_LISTED)
             break;
-        const struct backlog *backlog = CONTAINER_OF(link, struct backlog, link);
-        const struct client *client = backlog->client;
+        const struct outbox *outbox = CONTAINER_OF(link, struct outbox, link);
+        const struct client *client = outbox->client;
         uint64_t skipped = 0;
         for (size_t i = 0; i < client->subscription_count; i++)
             skipped += client->subscriptions[i].skipped;
         buf_printf(out,
                    "%s{\"transport\":\"%s\",\"stream\":\"%s\",\"blocked_ms\":%" PRIu64
                    ",\"queued_bytes\":%" PRIu32 ",\"skipped\":%" PRIu64 "}",
-                   listed++ ? "," : "", wire_transport_name(client->transport),
+                   listed++ ? "," : "", transport_name(client->transport),
                    client->subscriptions[0].selection->stream->options->name,
-                   (hub->tick - backlog->blocked_tick) * (uint64_t)hub->options.tick_ms,
-                   backlog->bytes - backlog->sent, skipped);
+                   (hub->tick - outbox->blocked_tick) * (uint64_t)hub->options.tick_ms,
+                   outbox->bytes - outbox->sent, skipped);
     }
 }

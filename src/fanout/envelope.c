@@ -4,13 +4,13 @@
 #include "client.h"
 #include "tickfan/http/websocket.h"
 
-const char *wire_transport_name(enum transport transport)
+const char *transport_name(enum transport transport)
 {
     static const char *const names[] = {"sse", "websocket", "poll", "snapshot"};
     return names[transport];
 }
 
-const char *wire_reason_name(enum close_reason reason)
+const char *close_reason_name(enum close_reason reason)
 {
     static const char *const names[] = {
 #define X(id, label) label,
@@ -20,7 +20,7 @@ const char *wire_reason_name(enum close_reason reason)
     return names[reason];
 }
 
-void wire_add_cursor(struct buf *out, const struct client *client)
+void envelope_add_cursor(struct buf *out, const struct client *client)
 {
     for (size_t i = 0; i < client->subscription_count; i++) {
         if (i)
@@ -43,7 +43,7 @@ static void add_id(struct buf *out, const struct envelope *envelope, struct slic
         return;
     buf_add(out, before);
     if (envelope->client)
-        wire_add_cursor(out, envelope->client);
+        envelope_add_cursor(out, envelope->client);
     buf_add(out, envelope->id);
     buf_add_char(out, after);
 }
@@ -73,7 +73,8 @@ static void add_enveloped(struct buf *out, enum transport transport,
         websocket_wrap(out, start, WEBSOCKET_TEXT);
 }
 
-void wire_add_event(struct hub *hub, struct client *client, const char *event, struct slice data)
+void envelope_add_event(struct hub *hub, struct client *client, const char *event,
+                        struct slice data)
 {
     if (client->transport == TRANSPORT_SNAPSHOT) {
         buf_add(&hub->out, data);
