@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { lookup } from 'node:dns/promises';
 import test, { describe } from 'node:test';
 import {
   freePort, makeCertificate, startProxy, startRedis, startTickfan, tempDir, waitFor,
@@ -98,7 +99,9 @@ describe('Redis Pub/Sub', { concurrency: true }, () => {
     const redis = await startRedis(t, {
       args: ['--tls-port', port, '--tls-cert-file', certFile, '--tls-key-file', keyFile, '--tls-auth-clients', 'no'],
     });
-    const text = ticksFrom(`rediss://localhost:${port}`);
+    // A bare debootstrap has no /etc/hosts.
+    const host = await lookup('localhost').then(() => 'localhost', () => '127.0.0.1');
+    const text = ticksFrom(`rediss://${host}:${port}`);
     await untilSource(await startTickfan(t, text, { wait: 'alive' }), 'stale', /certificate refused/);
     const daemon = await startTickfan(t, text, { env: { SSL_CERT_FILE: certFile } });
     const status = 'x'.repeat(50_000);
