@@ -1,11 +1,17 @@
 // What a great many records at once cost: in one message, or in a replay.
+import { statSync } from 'node:fs';
 import { connectRedis, startRedis } from '../lib/brokers.js';
 import { startDaemon, startOnRedis } from '../lib/daemon.js';
 import { startProbe } from '../lib/probe.js';
 
+const WRITE_RECORDS = `
+  const record = (_, n) => ({ symbol: 'K' + n, last: n / 100, volume: n });
+  fs.writeFileSync(process.argv[1], JSON.stringify(Array.from({ length: process.argv[2] }, record)));`;
+
 const largeMessage = {
   name: 'large-message',
   title: 'One JSON message of 250,000 records',
+  headline: true,
   figures: {
     size: { label: 'Its size', unit: 'MB' },
     pass: { label: 'Longest loop pass, as the wait for `/healthz`', unit: 'ms', atMost: 20 },
@@ -13,17 +19,20 @@ const largeMessage = {
   },
   async run(bench) {
     const count = bench.count(250000);
-    const daemon = await startOnRedis(bench, { source: 'format = json' });
-    const redis = await connectRedis(bench, daemon.redis);
-    const record = (_, n) => ({ symbol: `K${n}`, last: n / 100, volume: n });
-    const message = JSON.stringify(Array.from({ length: count }, record));
-    const stopProbe = await startProbe(bench, daemon.adminPort, '/healthz', 1);
-    await redis.command('PUBLISH', 'feed', message);
-    const started = performance.now();
-    await bench.until('every key', async () => (await daemon.metric('tickfan_keys')) === count);
-    bench.record('time', (performance.now() - started) / 1000);
-    bench.record('pass', await stopProbe());
-    bench.record('size', message.length / 2 ** 20);
+    const file = bench.path('message.json');
+    // Other processes make and send it, or the probe would time this one's work and its garbage.
+    await bench.spawn(process.execPath, ['-e', WRITE_RECORDS, file, count]).output();
+    bench.record('size', statSync(file).size / 2 ** 20);
+    await bench.repeat(async () => {
+      const daemon = await startOnRedis(bench, { source: 'format = json' });
+      const stopProbe = await startProbe(bench, daemon.adminPort, '/healthz', 1);
+      const publish = ['-c', 'exec redis-cli -p "$0" -x PUBLISH feed < "$1"', daemon.redis.port, file];
+      await bench.spawn('sh', publish, { nice: 19 }).output();
+      const started = performance.now();
+      await bench.until('every key', async () => (await daemon.metric('tickfan_keys')) === count);
+      bench.record('time', (performance.now() - started) / 1000);
+      bench.record('pass', await stopProbe());
+    });
   },
 };
 
