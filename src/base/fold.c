@@ -35,6 +35,16 @@ static bool fold_as_ascii(char *folded, struct slice text)
     return bits < 0x80;
 }
 
+int fold_compare(struct slice text, struct slice folded)
+{
+    for (size_t i = 0; i < MIN(text.len, folded.len); i++) {
+        int order = fold_ascii((unsigned char)text.ptr[i]) - (unsigned char)folded.ptr[i];
+        if (order)
+            return order;
+    }
+    return (text.len > folded.len) - (text.len < folded.len);
+}
+
 /* Leaves code points in `room` and returns their count, which is negative for invalid UTF-8. */
 static ptrdiff_t normalize(struct buf *room, struct slice text)
 {

@@ -1,7 +1,7 @@
 /* Open addressing with linear probing. Removal shifts entries back, so there are no tombstones.
  *
  * A large map is divided by hash into parts that each grow and shrink alone, so that no call moves
- * more than a few thousand items of a million. */
+ * more than a few thousand items of a million. Parts grow by a quarter, to leave little unused. */
 #include "tickfan/base/map.h"
 
 #include <stdlib.h>
@@ -49,10 +49,31 @@ static struct map_part *part_at(const struct map *map, size_t index)
     return map->parts ? &map->parts[index] : (struct map_part *)&map->whole;
 }
 
-/* Some callers' hashes have only 32 bits. The lowest choose the slot. */
+/* Some callers' hashes have only 32 bits. The highest bits of this choose the part, and the next
+ * the slot. */
+static uint32_t spread(uint64_t hash)
+{
+    return (uint32_t)(hash * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
 static struct map_part *part_for(const struct map *map, uint64_t hash)
 {
-    return part_at(map, (uint32_t)hash >> (32 - PART_BITS));
+    return part_at(map, spread(hash) >> (32 - PART_BITS));
+}
+
+static size_t home_slot(const struct map_part *part, uint64_t hash)
+{
+    return (uint64_t)(spread(hash) << PART_BITS) * part->capacity >> 32;
+}
+
+static size_t next_slot(const struct map_part *part, size_t slot)
+{
+    return slot + 1 == part->capacity ? 0 : slot + 1;
+}
+
+static size_t slots_between(const struct map_part *part, size_t from, size_t to)
+{
+    return to >= from ? to - from : to + part->capacity - from;
 }
 
 void *map_find(const struct map *map, uint64_t hash, map_matches *matches, const void *key)
@@ -60,19 +81,17 @@ void *map_find(const struct map *map, uint64_t hash, map_matches *matches, const
     const struct map_part *part = part_for(map, hash);
     if (part->count == 0)
         return NULL;
-    size_t mask = part->capacity - 1;
-    for (size_t i = hash & mask; part->slots[i].item; i = (i + 1) & mask)
-        if (part->slots[i].hash == hash && matches(part->slots[i].item, key))
+    for (size_t i = home_slot(part, hash); part->slots[i].item; i = next_slot(part, i))
+        if (part->slots[i].hash == hash && (!matches || matches(part->slots[i].item, key)))
             return part->slots[i].item;
     return NULL;
 }
 
 static void place(struct map_part *part, struct map_slot slot)
 {
-    size_t mask = part->capacity - 1;
-    size_t i = slot.hash & mask;
+    size_t i = home_slot(part, slot.hash);
     while (part->slots[i].item)
-        i = (i + 1) & mask;
+        i = next_slot(part, i);
     part->slots[i] = slot;
     part->count++;
 }
@@ -91,7 +110,7 @@ static void add(struct map *map, struct map_slot slot)
 {
     struct map_part *part = part_for(map, slot.hash);
     if (part->count >= part->capacity / 4 * 3)
-        resize(part, MAX(CAPACITY_MIN, part->capacity * 2));
+        resize(part, MAX(CAPACITY_MIN, part->capacity + part->capacity / (map->parts ? 4 : 1)));
     place(part, slot);
 }
 
@@ -122,12 +141,12 @@ static bool is_sparse(const struct map_part *part)
 void map_remove(struct map *map, uint64_t hash, const void *item)
 {
     struct map_part *part = part_for(map, hash);
-    size_t mask = part->capacity - 1;
-    size_t hole = hash & mask;
-    for (; part->slots[hole].item != item; hole = (hole + 1) & mask)
+    size_t hole = home_slot(part, hash);
+    for (; part->slots[hole].item != item; hole = next_slot(part, hole))
         REQUIRE(part->slots[hole].item);
-    for (size_t i = (hole + 1) & mask; part->slots[i].item; i = (i + 1) & mask) {
-        if (((i - part->slots[i].hash) & mask) >= ((i - hole) & mask)) {
+    for (size_t i = next_slot(part, hole); part->slots[i].item; i = next_slot(part, i)) {
+        size_t home = home_slot(part, part->slots[i].hash);
+        if (slots_between(part, home, i) >= slots_between(part, hole, i)) {
             part->slots[hole] = part->slots[i];
             hole = i;
         }

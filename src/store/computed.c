@@ -37,7 +37,7 @@ bool computed_is_fed(const struct computed *computed, const struct record *recor
 {
     for (size_t i = 0; i < record->slot_count; i++) {
         const struct slot *slot = &record->slots[i];
-        if (slot->len &&
+        if (slot_is_live(slot) &&
             (slot->field & SLOT_HIDDEN || !field_set_has(&computed->outputs, slot->field)))
             return true;
     }

@@ -56,20 +56,22 @@ void table_add_owner_field(struct table *table, struct slice owner, struct slice
 {
     REQUIRE(table->fields.count == STREAM_FIELDS_MAX);
     struct owner_table *owner_table = owner_table_acquire(table, owner);
-    if (owner_table->own_fields)
+    struct owner_extras *extras = owner_table_open_extras(owner_table);
+    if (extras->own_fields)
         owner_table_release(owner_table);
     else
-        owner_table->own_fields = mem_zalloc(1, sizeof *owner_table->own_fields);
-    add_field(owner_table->own_fields, owner_table_field_count(owner_table), name, &table->scratch);
+        extras->own_fields = mem_zalloc(1, sizeof *extras->own_fields);
+    add_field(extras->own_fields, owner_table_field_count(owner_table), name, &table->scratch);
 }
 
 void owner_table_drop_fields(struct owner_table *owner_table)
 {
-    if (!owner_table->own_fields)
+    struct field_list *own = owner_table->extras->own_fields;
+    if (!own)
         return;
-    field_list_fini(owner_table->own_fields);
-    free(owner_table->own_fields);
-    owner_table->own_fields = NULL;
+    field_list_fini(own);
+    free(own);
+    owner_table_open_extras(owner_table)->own_fields = NULL;
     owner_table->references--;
 }
 
@@ -78,6 +80,6 @@ void table_forget_owner_fields(struct table *table, struct slice owner)
 {
     struct owner_table *owner_table = owner_table_acquire(table, owner);
     owner_table_drop_fields(owner_table);
-    owner_table->horizon = table->tick;
+    owner_table_open_extras(owner_table)->horizon = table->tick;
     owner_table_release(owner_table);
 }

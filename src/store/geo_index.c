@@ -22,7 +22,7 @@ static size_t index_in_parent(const struct cell *cell)
 struct cell *cell_acquire(struct owner_table *owner_table, uint32_t x, uint32_t y, uint32_t side)
 {
     struct cell *parent = NULL;
-    struct cell **link = &owner_table->root;
+    struct cell **link = &owner_table_open_extras(owner_table)->root;
     for (uint32_t level_side = GEO_WORLD;; level_side /= 2) {
         if (!*link) {
             struct cell *cell = *link = mem_alloc(sizeof *cell);
@@ -47,7 +47,8 @@ void cell_release(struct cell *cell)
 {
     while (cell && --cell->references == 0) {
         struct cell *parent = cell->parent;
-        *(parent ? &parent->children[index_in_parent(cell)] : &cell->owner_table->root) = NULL;
+        *(parent ? &parent->children[index_in_parent(cell)]
+                 : &owner_table_open_extras(cell->owner_table)->root) = NULL;
         free(cell);
         cell = parent;
     }

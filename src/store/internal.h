@@ -86,7 +86,8 @@ void geo_forget_record(struct table *table, struct record *record);
 /* Before an update: a copy of the versioned fields, or NULL if none is needed. */
 struct record_version *version_begin(const struct table *table, const struct record *record);
 /* After it: keeps the copy if the update made it a version, and otherwise frees it. */
-void version_end(struct table *table, struct record *record, struct record_version *version);
+void version_end(struct owner_table *owner_table, struct record *record,
+                 struct record_version *version);
 void version_forget(struct table *table, struct record_version *version);
 /* The table has a new shared field. */
 void versions_name_field(struct table *table, size_t id);
@@ -95,10 +96,17 @@ void versions_fini(struct table *table);
 void field_list_fini(struct field_list *list);
 /* The caller holds a reference. */
 void owner_table_drop_fields(struct owner_table *owner_table);
-void owner_table_add_record(struct owner_table *owner_table, struct record *record);
+/* Makes a record with room for this many fields. It keeps its owner table alive. */
+struct record *owner_table_add_record(struct owner_table *owner_table, struct slice key,
+                                      size_t field_count);
+/* Destroys the record, and with the last reference the owner table. */
 void owner_table_remove_record(struct owner_table *owner_table, struct record *record);
 void owner_table_destroy(struct owner_table *owner_table);
-void key_watch_stamp_prefixes(struct owner_table *owner_table, struct slice folded_key);
-/* A name is in the key index while it has records. */
-void key_index_add(struct key_watch *name);
-void key_index_remove(struct key_watch *name);
+struct record_extras *record_open_extras(struct record *record, struct owner_table *owner_table);
+/* Stamps the watches of the record's name and of its prefixes. */
+void key_watch_stamp(struct owner_table *owner_table, const struct record *record);
+/* Each returns the first record that has the name afterwards. */
+struct record *key_index_add(struct owner_table *owner_table, struct record *record,
+                             struct slice name);
+struct record *key_index_remove(struct owner_table *owner_table, struct record *record,
+                                struct slice name);

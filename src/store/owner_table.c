@@ -1,6 +1,11 @@
 #include <stdlib.h>
 
 #include "internal.h"
+#include "tickfan/base/fold.h"
+
+enum {
+    UNHASHED_IDS_MAX = 8
+};
 
 struct free_ids {
     uint32_t *ids;
@@ -17,33 +22,55 @@ static bool has_owner(const void *item, const void *key)
 
 struct owner_table *owner_table_acquire(struct table *table, struct slice owner)
 {
+    static const struct owner_extras no_extras;
     uint64_t hash = hash_bytes(owner, 0);
     struct owner_table *owner_table = map_find(&table->owner_tables, hash, has_owner, &owner);
     if (!owner_table) {
         owner_table = mem_zalloc(1, sizeof *owner_table + owner.len);
         owner_table->table = table;
+        owner_table->extras = &no_extras;
+        owner_table->records = &owner_table->only_record;
         owner_table->hash = hash;
         owner_table->owner_len = (uint32_t)owner.len;
         if (owner.len)
             memcpy(owner_table->owner, owner.ptr, owner.len);
         list_init(&owner_table->changed);
-        list_init(&owner_table->idle);
         map_insert(&table->owner_tables, hash, owner_table);
     }
-    list_remove(&owner_table->idle);
-    owner_table->references++;
+    if (owner_table->references++ == 0 && owner_table->extras->owner_table)
+        list_remove(&owner_table_open_extras(owner_table)->idle);
     return owner_table;
+}
+
+struct owner_extras *owner_table_open_extras(struct owner_table *owner_table)
+{
+    if (owner_table->extras->owner_table)
+        return (struct owner_extras *)owner_table->extras;
+    struct owner_extras *extras = mem_zalloc(1, sizeof *extras);
+    extras->owner_table = owner_table;
+    list_init(&extras->idle);
+    owner_table->extras = extras;
+    return extras;
+}
+
+static void destroy_extras(struct owner_extras *extras)
+{
+    list_remove(&extras->idle);
+    map_fini(&extras->by_key);
+    if (extras->free_ids)
+        free(extras->free_ids->ids);
+    free(extras->free_ids);
+    free(extras->prefix_lengths);
+    free(extras);
 }
 
 void owner_table_destroy(struct owner_table *owner_table)
 {
     map_remove(&owner_table->table->owner_tables, owner_table->hash, owner_table);
-    list_remove(&owner_table->idle);
-    free(owner_table->records);
-    if (owner_table->free_ids)
-        free(owner_table->free_ids->ids);
-    free(owner_table->free_ids);
-    free(owner_table->prefix_lengths);
+    if (owner_table->extras->owner_table)
+        destroy_extras(owner_table_open_extras(owner_table));
+    if (owner_table->id_count > 1)
+        free(owner_table->records);
     free(owner_table);
 }
 
@@ -52,9 +79,10 @@ void owner_table_release(struct owner_table *owner_table)
     if (--owner_table->references > 0)
         return;
     /* Otherwise someone who polls and owns nothing would be loaded again and again. */
-    if (owner_table->loaded.tick || owner_table->load_asked_us) {
-        owner_table->idle_since = owner_table->table->tick;
-        list_append(&owner_table->table->idle_owner_tables, &owner_table->idle);
+    if (owner_table->extras->loaded.tick || owner_table->extras->load_asked_us) {
+        struct owner_extras *extras = owner_table_open_extras(owner_table);
+        extras->idle_since = owner_table->table->tick;
+        list_append(&owner_table->table->idle_owner_tables, &extras->idle);
     } else {
         owner_table_destroy(owner_table);
     }
@@ -63,37 +91,102 @@ void owner_table_release(struct owner_table *owner_table)
 void owner_table_mark_loaded(struct table *table, struct slice owner)
 {
     struct owner_table *owner_table = owner_table_acquire(table, owner);
-    change_stamp_set(&owner_table->loaded, table->tick, table->woken);
+    change_stamp_set(&owner_table_open_extras(owner_table)->loaded, table->tick, table->woken);
     owner_table_release(owner_table);
 }
 
 bool owner_table_is_loaded(const struct owner_table *owner_table)
 {
-    return owner_table->loaded.tick > owner_table->table->break_stamp;
+    return owner_table->extras->loaded.tick > owner_table->table->break_stamp;
 }
 
-void owner_table_add_record(struct owner_table *owner_table, struct record *record)
+struct record_extras *record_open_extras(struct record *record, struct owner_table *owner_table)
 {
-    struct free_ids *unused = owner_table->free_ids;
-    if (unused && unused->count) {
-        record->id = unused->ids[--unused->count];
-    } else {
-        size_t count = record->id = owner_table->id_count++;
-        /* There is room up to the next power of two. */
-        if ((count & (count - 1)) == 0)
-            owner_table->records =
-                mem_resize(owner_table->records, MAX(1, 2 * count), sizeof *owner_table->records);
+    if (!record->extras) {
+        record->extras = mem_alloc(sizeof *record->extras);
+        *record->extras = (struct record_extras){.record = record, .owner_table = owner_table};
+        list_init(&record->extras->in_tombstones);
     }
+    return record->extras;
+}
+
+static uint32_t hash_key(struct slice key)
+{
+    return (uint32_t)hash_bytes(key, 0);
+}
+
+static bool has_key(const void *record, const void *key)
+{
+    return slice_equal(record_key(record), *(const struct slice *)key);
+}
+
+struct record *owner_table_find(const struct owner_table *owner_table, struct slice key)
+{
+    if (owner_table->id_count > UNHASHED_IDS_MAX)
+        return map_find(&owner_table->extras->by_key, hash_key(key), has_key, &key);
+    for (size_t id = 0; id < owner_table->id_count; id++)
+        if (owner_table->records[id] && has_key(owner_table->records[id], &key))
+            return owner_table->records[id];
+    return NULL;
+}
+
+static uint32_t take_id(struct owner_table *owner_table)
+{
+    struct free_ids *unused = owner_table->extras->free_ids;
+    if (unused && unused->count)
+        return unused->ids[--unused->count];
+    uint32_t count = owner_table->id_count++;
+    /* There is room up to the next power of two. */
+    if (count && (count & (count - 1)) == 0)
+        owner_table->records = mem_resize(count > 1 ? owner_table->records : NULL,
+                                          2 * (size_t)count, sizeof *owner_table->records);
+    if (count == 1)
+        owner_table->records[0] = owner_table->only_record;
+    for (size_t id = 0; count == UNHASHED_IDS_MAX && id < count; id++)
+        map_insert(&owner_table_open_extras(owner_table)->by_key, owner_table->records[id]->hash,
+                   owner_table->records[id]);
+    return count;
+}
+
+struct record *owner_table_add_record(struct owner_table *owner_table, struct slice key,
+                                      size_t field_count)
+{
+    struct table *table = owner_table->table;
+    struct slice name = fold_text(&table->folded, key);
+    struct record *record = record_create(key, name, field_count, &table->scratch);
+    record->hash = hash_key(key);
+    record->id = take_id(owner_table);
     owner_table->records[record->id] = record;
+    owner_table->references++;
+    if (owner_table->id_count > UNHASHED_IDS_MAX)
+        map_insert(&owner_table_open_extras(owner_table)->by_key, record->hash, record);
+    struct record *first = key_index_add(owner_table, record, name);
+    record->watch = key_watch_find(owner_table, KEY_WATCH_NAME, name);
+    if (record->watch) {
+        record->watch->references++;
+        record->watch->records = first;
+    }
+    return record;
 }
 
 void owner_table_remove_record(struct owner_table *owner_table, struct record *record)
 {
-    if (!owner_table->free_ids)
-        owner_table->free_ids = mem_zalloc(1, sizeof *owner_table->free_ids);
-    struct free_ids *unused = owner_table->free_ids;
+    struct owner_extras *extras = owner_table_open_extras(owner_table);
+    struct slice name = fold_text(&owner_table->table->folded, record_key(record));
+    struct record *first = key_index_remove(owner_table, record, name);
+    if (record->watch) {
+        record->watch->records = first;
+        key_watch_release(record->watch);
+    }
+    if (owner_table->id_count > UNHASHED_IDS_MAX)
+        map_remove(&extras->by_key, record->hash, record);
+    if (!extras->free_ids)
+        extras->free_ids = mem_zalloc(1, sizeof *extras->free_ids);
+    struct free_ids *unused = extras->free_ids;
     unused->ids = mem_grow(unused->ids, unused->count, &unused->capacity, sizeof *unused->ids);
     unused->ids[unused->count++] = record->id;
     owner_table->records[record->id] = NULL;
     list_remove(&record->changed);
+    record_destroy(record);
+    owner_table_release(owner_table);
 }

@@ -1,8 +1,10 @@
 #include "tickfan/store/record.h"
 
+#include <stdalign.h>
 #include <stdlib.h>
 
 #include "slot.h"
+#include "tickfan/base/fold.h"
 #include "tickfan/base/text.h"
 #include "tickfan/store/table.h"
 
@@ -20,39 +22,30 @@ struct last_delta {
     char text[];
 };
 
-static void slot_store(struct slot *slot, struct slice text, double number)
-{
-    slot_fini(slot);
-    slot->has_number = !isnan(number);
-    if (slot->has_number)
-        memcpy(slot->room + SLOT_NUMBER_OFFSET, &number, sizeof number);
-    if (text.len <= (slot->has_number ? SLOT_NUMBER_OFFSET : SLOT_ROOM_BYTES)) {
-        slot->len = text.len & SLOT_ON_HEAP;
-        memcpy(slot->room, text.ptr, text.len);
-    } else {
-        slot->len = SLOT_ON_HEAP;
-        text.ptr = slice_dup(text);
-        memcpy(slot->room, &text, sizeof text);
-    }
-}
-
-struct record *record_create(struct slice key, struct buf *scratch)
+struct record *record_create(struct slice key, struct slice name, size_t field_count,
+                             struct buf *scratch)
 {
     scratch->len = 0;
     text_add_json(scratch, key);
     buf_add_char(scratch, ':');
     size_t label_len = scratch->len;
-    bool is_in_label = slice_starts_with(slice_skip(buf_slice(scratch), 1), key);
-    if (!is_in_label)
-        buf_add(scratch, key);
-    REQUIRE(scratch->len <= UINT16_MAX);
-    struct record *record = mem_zalloc(1, offsetof(struct record, text) + scratch->len);
+    bool is_escaped = !slice_starts_with(slice_skip(buf_slice(scratch), 1), key);
+    bool stores_name = fold_compare(key, name) != 0;
+    buf_add(scratch, is_escaped ? key : SLICE(""));
+    buf_add(scratch, stores_name ? name : SLICE(""));
+    REQUIRE(scratch->len <= UINT16_MAX && field_count <= UINT16_MAX);
+    size_t size = offsetof(struct record, text) + scratch->len + alignof(struct slot) - 1;
+    size -= size % alignof(struct slot);
+    struct record *record = mem_zalloc(1, size + field_count * sizeof(struct slot));
     memcpy(record->text, scratch->ptr, scratch->len);
-    record->key_len = (uint16_t)key.len;
-    record->key_offset = (uint16_t)(is_in_label ? 1 : label_len);
+    record->slots = (struct slot *)((char *)record + size);
+    record->slot_capacity = (uint16_t)field_count;
     record->label_len = (uint16_t)label_len;
+    record->key_len = (uint16_t)key.len;
+    record->name_len = (uint16_t)name.len;
+    record->is_escaped = is_escaped;
+    record->stores_name = stores_name;
     list_init(&record->changed);
-    list_init(&record->in_tombstones);
     return record;
 }
 
@@ -60,27 +53,39 @@ void record_destroy(struct record *record)
 {
     for (size_t i = 0; i < record->slot_count; i++)
         slot_fini(&record->slots[i]);
-    free(record->slots);
+    if (record->has_outgrown)
+        free(record->slots);
+    free(record->extras);
     free(record->last_delta);
     free(record);
 }
 
+bool record_name_starts_with(const struct record *record, struct slice folded)
+{
+    struct slice name = record_name(record);
+    return fold_compare((struct slice){name.ptr, MIN(name.len, folded.len)}, folded) == 0;
+}
+
 static struct slot *add_slot(struct record *record, unsigned field)
 {
-    record->slots = mem_resize(record->slots, record->slot_count + 1U, sizeof *record->slots);
+    if (record->slot_count == record->slot_capacity) {
+        struct slot *slots = mem_resize(record->has_outgrown ? record->slots : NULL,
+                                        ++record->slot_capacity, sizeof *slots);
+        if (!record->has_outgrown)
+            memcpy(slots, record->slots, record->slot_count * sizeof *slots);
+        record->slots = slots;
+        record->has_outgrown = true;
+    }
     struct slot *slot = &record->slots[record->slot_count++];
     *slot = (struct slot){.field = (uint16_t)field};
     return slot;
 }
 
-static void change(struct record *record, struct slot *slot, struct slice text,
+static void change(struct record *record, struct slot *slot, struct slice json,
                    const struct value *value, uint64_t tick)
 {
-    if (slice_equal(slot_text(slot), text))
-        return;
-    int gained = (text.len > 0) - (slot->len > 0);
-    slot_store(slot, text, value ? value_number(value) : NAN);
-    if (slot->field & SLOT_HIDDEN)
+    int gained = (json.len > 0) - slot_is_live(slot);
+    if (!slot_store(slot, json, value) || slot->field & SLOT_HIDDEN)
         return;
     record->live_count = (uint16_t)(record->live_count + gained);
     REQUIRE(tick >> SLOT_STAMP_BITS == 0);
@@ -128,20 +133,20 @@ void record_add_null(struct buf *out, const struct record *record)
     buf_add(out, SLICE("null"));
 }
 
-/* Copies of a fixed size need no call and no loop, and both label and slot have the room. */
+/* A copy of a fixed size needs no call and no loop, and the label has the room. */
 static void add_field(struct buf *out, char separator, struct slice label, const struct slot *slot)
 {
-    if (label.len > FIELD_LABEL_ROOM || slot->len == 0 || slot->len == SLOT_ON_HEAP) {
+    if (label.len > FIELD_LABEL_ROOM || slot->form == SLOT_GONE || slot->form == SLOT_LONG) {
+        char room[SLOT_JSON_ROOM];
         buf_add_char(out, separator);
         buf_add(out, label);
-        buf_add(out, slot->len ? slot_text(slot) : SLICE("null"));
+        buf_add(out, slot_is_live(slot) ? slot_json(slot, room) : SLICE("null"));
         return;
     }
-    char *next = buf_reserve(out, 1 + FIELD_LABEL_ROOM + SLOT_ROOM_BYTES);
+    char *next = buf_reserve(out, 1 + FIELD_LABEL_ROOM + SLOT_JSON_ROOM);
     *next = separator;
     memcpy(next + 1, label.ptr, FIELD_LABEL_ROOM);
-    memcpy(next + 1 + label.len, slot->room, SLOT_ROOM_BYTES);
-    out->len += 1 + label.len + slot->len;
+    out->len += 1 + label.len + slot_write_json(slot, next + 1 + label.len);
 }
 
 static void add_fields(struct buf *out, const struct record *record,
@@ -156,10 +161,10 @@ static void add_fields(struct buf *out, const struct record *record,
         const struct slot *slot = &record->slots[i];
         if (slot->field & SLOT_HIDDEN || (shape->only && !field_set_has(shape->only, slot->field)))
             continue;
-        if (!slot->len && slot->field >= owner_table_field_count(reading->owner_table))
+        if (!slot_is_live(slot) && slot->field >= owner_table_field_count(reading->owner_table))
             continue; /* its name is forgotten, and the reader is due a snapshot */
-        any_live |= slot->len > 0;
-        if (slot->stamp <= reading->since && !(whole && slot->len))
+        any_live |= slot_is_live(slot);
+        if (slot->stamp <= reading->since && !(whole && slot_is_live(slot)))
             continue;
         const struct field *field = owner_table_field(reading->owner_table, slot->field);
         add_field(out, separator, shape->compact ? field->code : field->label, slot);

@@ -46,8 +46,9 @@ static long double parsed_number(struct slice text)
 /* Only the text tells apart the integers that share a double. */
 static long double exact_number(const struct slot *slot)
 {
+    char room[SLOT_JSON_ROOM];
     double number = slot_number(slot);
-    return fabs(number) >= 0x1p53 ? parsed_number(without_quotes(slot_text(slot))) : number;
+    return fabs(number) >= 0x1p53 ? parsed_number(without_quotes(slot_json(slot, room))) : number;
 }
 
 /* A short text costs about as much as one of this many bytes. */
@@ -112,7 +113,8 @@ static bool any_element_matches(const struct expr_test *test, struct slice json,
 static bool slot_matches(const struct expr_test *test, const struct slot *slot,
                          struct expr_scratch *scratch)
 {
-    struct slice json = slot_text(slot);
+    char room[SLOT_JSON_ROOM];
+    struct slice json = slot_json(slot, room);
     if (json.ptr[0] == '[' || json.ptr[0] == '{')
         return test->op == EXPR_PRESENT || any_element_matches(test, json, scratch);
     return scalar_matches(test, json, exact_number(slot), scratch);
@@ -133,7 +135,7 @@ static inline enum expr_finding find(void *context, const struct expr_test *test
     if (test->binding == FIELD_KEY)
         return key_matches(test, evaluation->key, evaluation->scratch) ? EXPR_MATCH : EXPR_NO_MATCH;
     const struct slot *slot = slot_find(record, test->binding, 0);
-    if (!slot || !slot->len)
+    if (!slot || !slot_is_live(slot))
         return EXPR_ABSENT;
     double number = slot_number(slot);
     bool matches = test->op >= EXPR_BELOW && fabs(number) < 0x1p53
@@ -216,7 +218,7 @@ bool log_event_meets(const struct log_event *event, const struct expr_condition 
 bool record_has_any(const struct record *record, const struct field_set *fields)
 {
     for (size_t i = 0; i < record->slot_count; i++)
-        if (record->slots[i].len && !(record->slots[i].field & SLOT_HIDDEN) &&
+        if (slot_is_live(&record->slots[i]) && !(record->slots[i].field & SLOT_HIDDEN) &&
             field_set_has(fields, record->slots[i].field))
             return true;
     return false;
@@ -230,23 +232,28 @@ bool record_changed_in(const struct record *record, const struct field_set *fiel
     return false;
 }
 
-static struct sort_value sort_value_of(struct slice json, long double number)
+static struct sort_value sort_value_of(struct slice escaped, long double number)
 {
     if (isnan(number))
-        return (struct sort_value){SORT_TEXT, .text = without_quotes(json)};
+        return (struct sort_value){SORT_TEXT, .text = escaped};
     return (struct sort_value){SORT_NUMBER, (int16_t)(number - (double)number), (double)number};
 }
 
 struct sort_value record_sort_value(const struct record *record, unsigned field)
 {
     if (field == FIELD_KEY)
-        return sort_value_of(record_key_json(record), parsed_number(record_key(record)));
+        return sort_value_of(without_quotes(record_key_json(record)),
+                             parsed_number(record_key(record)));
     const struct slot *slot = slot_find(record, field, 0);
-    if (!slot || !slot->len)
+    if (!slot || !slot_is_live(slot))
         return (struct sort_value){SORT_ABSENT};
-    if (fabs(slot_number(slot)) < 0x1p53)
-        return (struct sort_value){SORT_NUMBER, .number = slot_number(slot)};
-    return sort_value_of(slot_text(slot), exact_number(slot));
+    double number = slot_number(slot);
+    if (fabs(number) < 0x1p53)
+        return (struct sort_value){SORT_NUMBER, .number = number};
+    struct slice text = slot->form == SLOT_LONG
+                            ? without_quotes((struct slice){slot->value->json, slot->value->len})
+                            : (struct slice){slot->text, slot->len};
+    return sort_value_of(text, exact_number(slot));
 }
 
 /* By the bytes that the escapes stand for. */

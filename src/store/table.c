@@ -2,7 +2,6 @@
 
 #include "computed.h"
 #include "internal.h"
-#include "tickfan/base/fold.h"
 
 /* Forgetting by age is spread over ticks, so that a mass removal makes no long pause later. */
 enum {
@@ -23,23 +22,34 @@ struct table *table_create(const struct stream_options *options, struct list *wo
     return table;
 }
 
-static void forget_record(struct table *table, struct record *record)
+static bool is_forgettable(const struct record *record)
 {
-    struct key_watch *name = record->name;
-    struct record **link = &name->records;
-    while (*link != record)
-        link = &(*link)->same_name;
-    *link = record->same_name;
-    if (!name->records)
-        key_index_remove(name);
-    table->tombstone_count -= !list_empty(&record->in_tombstones);
-    list_remove(&record->in_tombstones);
-    geo_forget_record(table, record);
-    while (record->versions)
-        version_forget(table, record->versions);
-    owner_table_remove_record(name->owner_table, record);
-    record_destroy(record);
-    key_watch_release(name);
+    return record->extras && !list_empty(&record->extras->in_tombstones);
+}
+
+static void set_forgettable(struct owner_table *owner_table, struct record *record,
+                            bool forgettable)
+{
+    struct table *table = owner_table->table;
+    if (forgettable == is_forgettable(record))
+        return;
+    struct list *link = &record_open_extras(record, owner_table)->in_tombstones;
+    if (forgettable) {
+        table->tombstone_count++;
+        list_append(&table->tombstones, link);
+    } else {
+        table->tombstone_count--;
+        list_remove(link);
+    }
+}
+
+static void forget_record(struct owner_table *owner_table, struct record *record)
+{
+    set_forgettable(owner_table, record, false);
+    geo_forget_record(owner_table->table, record);
+    while (record_versions(record))
+        version_forget(owner_table->table, record_versions(record));
+    owner_table_remove_record(owner_table, record);
 }
 
 void table_destroy(struct table *table)
@@ -52,7 +62,7 @@ void table_destroy(struct table *table)
         owner_tables[i]->references++;
         for (size_t id = 0; id < owner_tables[i]->id_count; id++)
             if (owner_tables[i]->records[id])
-                forget_record(table, owner_tables[i]->records[id]);
+                forget_record(owner_tables[i], owner_tables[i]->records[id]);
         owner_table_drop_fields(owner_tables[i]);
         REQUIRE(owner_tables[i]->references == 1);
         owner_table_destroy(owner_tables[i]);
@@ -63,7 +73,7 @@ void table_destroy(struct table *table)
     versions_fini(table);
     map_fini(&table->owner_tables);
     map_fini(&table->key_watches);
-    arena_fini(&table->folding);
+    buf_fini(&table->folded);
     buf_fini(&table->scratch);
     free(table);
 }
@@ -72,11 +82,12 @@ static void forget_history(struct table *table, uint64_t until, size_t budget)
 {
     size_t limit = TABLE_HISTORY_SPARE + TABLE_HISTORY_PER_KEY * table->live_count;
     for (size_t done = 0; done < budget && table->tombstone_count; done++) {
-        struct record *oldest = CONTAINER_OF(table->tombstones.next, struct record, in_tombstones);
-        if (oldest->stamp > until && table->tombstone_count <= limit)
+        const struct record_extras *oldest =
+            CONTAINER_OF(table->tombstones.next, struct record_extras, in_tombstones);
+        if (oldest->record->stamp > until && table->tombstone_count <= limit)
             break;
-        table->horizon = MAX(table->horizon, oldest->stamp);
-        forget_record(table, oldest);
+        table->horizon = MAX(table->horizon, oldest->record->stamp);
+        forget_record(oldest->owner_table, oldest->record);
     }
     for (size_t done = 0; done < budget && table->departure_count; done++) {
         struct departure *oldest = CONTAINER_OF(table->departures.next, struct departure, in_table);
@@ -104,39 +115,18 @@ void table_advance(struct table *table, uint64_t tick, uint64_t forget_until)
         table->horizon = MAX(table->horizon, forget_until);
     for (size_t done = 0; done < FORGET_PER_TICK && !list_empty(&table->idle_owner_tables);
          done++) {
-        struct owner_table *oldest =
-            CONTAINER_OF(table->idle_owner_tables.next, struct owner_table, idle);
+        const struct owner_extras *oldest =
+            CONTAINER_OF(table->idle_owner_tables.next, struct owner_extras, idle);
         if (oldest->idle_since > forget_until)
             break;
-        owner_table_destroy(oldest);
+        owner_table_destroy(oldest->owner_table);
     }
 }
 
-static struct record *find_or_add(struct table *table, struct slice owner, struct slice key)
+static void count_coming_or_going(struct owner_table *owner_table, struct record *record)
 {
-    arena_reset(&table->folding);
-    struct owner_table *owner_table = owner_table_acquire(table, owner);
-    struct key_watch *name =
-        key_watch_acquire(owner_table, KEY_WATCH_NAME, fold_key(&table->folding, key));
-    owner_table_release(owner_table);
-    struct record **link = &name->records;
-    for (; *link; link = &(*link)->same_name) {
-        if (slice_equal(record_key(*link), key)) {
-            name->references--; /* the record has one already */
-            return *link;
-        }
-    }
-    if (!name->records)
-        key_index_add(name);
-    *link = record_create(key, &table->scratch);
-    (*link)->name = name;
-    owner_table_add_record(name->owner_table, *link);
-    return *link;
-}
-
-static void count_coming_or_going(struct table *table, struct record *record)
-{
-    record->name->owner_table->keys_stamp = table->tick;
+    struct table *table = owner_table->table;
+    owner_table->keys_stamp = table->tick;
     if (record->live_count) {
         record->born = table->tick;
         table->live_count++;
@@ -145,33 +135,20 @@ static void count_coming_or_going(struct table *table, struct record *record)
     }
 }
 
-static void set_forgettable(struct table *table, struct record *record, bool forgettable)
+static void announce(struct owner_table *owner_table, struct record *record)
 {
-    if (forgettable == !list_empty(&record->in_tombstones))
-        return;
-    if (forgettable) {
-        table->tombstone_count++;
-        list_append(&table->tombstones, &record->in_tombstones);
-    } else {
-        table->tombstone_count--;
-        list_remove(&record->in_tombstones);
-    }
-}
-
-static void announce(struct table *table, struct record *record)
-{
-    struct owner_table *owner_table = record->name->owner_table;
+    struct table *table = owner_table->table;
     list_append(&owner_table->changed, &record->changed);
     change_stamp_set(&owner_table->last_change, table->tick, table->woken);
-    change_stamp_set(&record->name->last_change, table->tick, table->woken);
-    key_watch_stamp_prefixes(owner_table, key_watch_text(record->name));
+    key_watch_stamp(owner_table, record);
     if (table->lat_field >= 0 && table->lon_field >= 0)
         geo_update(owner_table, record);
 }
 
-void table_apply(struct table *table, const struct pending_record *update)
+static void update_record(struct owner_table *owner_table, struct record *record,
+                          const struct pending_record *update)
 {
-    struct record *record = find_or_add(table, update->owner, update->key);
+    struct table *table = owner_table->table;
     const struct computed *computed = table->computed;
     bool was_live = record->live_count > 0;
     struct record_version *version = version_begin(table, record);
@@ -180,18 +157,38 @@ void table_apply(struct table *table, const struct pending_record *update)
     if (computed)
         computed_update(computed, record, table->tick, &table->scratch);
     if (version)
-        version_end(table, record, version);
+        version_end(owner_table, record, version);
     /* With nothing but hidden values it looks removed, but a formula may yet need them. */
     bool is_empty = !record->live_count && !(computed && computed_is_fed(computed, record));
-    set_forgettable(table, record, is_empty);
+    set_forgettable(owner_table, record, is_empty);
     if (record->stamp == 0 && is_empty) {
-        forget_record(table, record); /* the removal of a key that was never there */
+        forget_record(owner_table, record); /* no reader has heard of it */
     } else if (record->stamp == table->tick) {
         record->arrived_us = update->arrived_us;
         if (was_live != (record->live_count > 0))
-            count_coming_or_going(table, record);
-        announce(table, record);
+            count_coming_or_going(owner_table, record);
+        announce(owner_table, record);
         /* Holds the count limit however large the batch. */
         forget_history(table, 0, 2);
     }
+}
+
+static size_t count_values(const struct pending_record *update)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < update->field_count; i++)
+        count += !value_is_gone(&update->fields[i].value);
+    return count;
+}
+
+void table_apply(struct table *table, const struct pending_record *update)
+{
+    struct owner_table *owner_table = owner_table_acquire(table, update->owner);
+    struct record *record = owner_table_find(owner_table, update->key);
+    if (!record && count_values(update))
+        record = owner_table_add_record(owner_table, update->key,
+                                        count_values(update) + table->options->computed_count);
+    if (record)
+        update_record(owner_table, record, update);
+    owner_table_release(owner_table);
 }

@@ -59,7 +59,7 @@ void versions_fini(struct table *table)
 
 static bool belongs_in_version(const struct table *table, const struct slot *slot)
 {
-    return slot->len && !(slot->field & SLOT_HIDDEN) &&
+    return slot_is_live(slot) && !(slot->field & SLOT_HIDDEN) &&
            field_set_has(&table->versioned->ids, slot->field);
 }
 
@@ -73,13 +73,13 @@ struct record_version *version_begin(const struct table *table, const struct rec
         count += belongs_in_version(table, &record->slots[i]);
     struct record_version *version = mem_alloc(sizeof *version + count * sizeof *version->slots +
                                                record->slot_count * sizeof *version->held_until);
-    *version = (struct record_version){record->versions, record_settled_tick(record), table->tick,
-                                       .slots = (struct slot *)(version + 1),
+    *version = (struct record_version){record_versions(record), record_settled_tick(record),
+                                       table->tick, .slots = (struct slot *)(version + 1),
                                        .held_count = record->slot_count};
     version->held_until = (uint64_t *)(version->slots + count);
     for (size_t i = 0; i < record->slot_count; i++) {
         const struct slot *slot = &record->slots[i];
-        version->held_until[i] = slot->len ? table->tick : slot->stamp;
+        version->held_until[i] = slot_is_live(slot) ? table->tick : slot->stamp;
         if (belongs_in_version(table, slot))
             version->slots[version->slot_count++] = slot_copy(slot);
     }
@@ -93,20 +93,22 @@ static void destroy(struct record_version *version)
     free(version);
 }
 
-void version_end(struct table *table, struct record *record, struct record_version *version)
+void version_end(struct owner_table *owner_table, struct record *record,
+                 struct record_version *version)
 {
+    struct table *table = owner_table->table;
     if (record->live_count && !record_changed_in(record, &table->versioned->ids, table->tick - 1)) {
         destroy(version);
         return;
     }
     if (version->older)
         version->older->link = &version->older;
-    version->link = &record->versions;
-    record->versions = version;
+    version->link = &record_open_extras(record, owner_table)->versions;
+    *version->link = version;
     list_init(&version->in_table);
     list_append(&table->versions, &version->in_table);
     table->version_count++;
-    record->name->owner_table->versions_stamp = table->tick;
+    owner_table_open_extras(owner_table)->versions_stamp = table->tick;
 }
 
 void version_forget(struct table *table, struct record_version *version)
@@ -125,7 +127,8 @@ void record_add_held_fields(const struct record *record, const struct record_ver
 {
     for (size_t i = 0; i < (version ? version->held_count : record->slot_count); i++) {
         const struct slot *slot = &record->slots[i];
-        bool held = version ? version->held_until[i] > since : slot->len || slot->stamp > since;
+        bool held =
+            version ? version->held_until[i] > since : slot_is_live(slot) || slot->stamp > since;
         if (held && !(slot->field & SLOT_HIDDEN))
             field_set_add(fields, slot->field);
     }

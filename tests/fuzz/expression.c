@@ -28,7 +28,8 @@ static struct record *record_of(struct slice text, struct buf *scratch)
     value_add_json(&list, &fields[0].value);
     buf_add_char(&list, ']');
     fields[1].value = (struct value){VALUE_JSON, .text = buf_slice(&list)};
-    struct record *record = record_create((struct slice){text.ptr, MIN(text.len, 64)}, scratch);
+    struct slice key = {text.ptr, MIN(text.len, 64)};
+    struct record *record = record_create(key, key, 1, scratch);
     record_apply(record, &(struct pending_record){.fields = fields, .field_count = 2}, NULL, 1,
                  scratch);
     buf_fini(&list);

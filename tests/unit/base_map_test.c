@@ -7,7 +7,7 @@ static bool is_same(const void *item, const void *key)
     return item == key;
 }
 
-/* Few hashes, all near the end of the table, so that runs are long and wrap round. */
+/* Few hashes, so that runs are long, meet and wrap round. */
 static uint64_t poor_hash(size_t index)
 {
     return UINT64_MAX - index % 7;

@@ -138,11 +138,11 @@ struct listed_names {
     struct slice last;
 };
 
-static bool expect_in_order(const struct key_watch *name, void *context)
+static bool expect_in_order(struct record *record, void *context)
 {
     struct listed_names *listed = context;
-    assert_true(slice_compare(listed->last, key_watch_text(name)) < 0);
-    listed->last = key_watch_text(name);
+    assert_true(slice_compare(listed->last, record_key(record)) < 0);
+    listed->last = record_key(record);
     listed->count++;
     return true;
 }

@@ -9,3 +9,6 @@
 struct slice fold_key(struct arena *arena, struct slice key);
 /* The same, written over what `room` held. */
 struct slice fold_text(struct buf *room, struct slice text);
+/* slice_compare of `text`, with its ASCII folded, and `folded`. That is all the folding that ASCII
+ * needs, and changes nothing in a text that is folded already. */
+int fold_compare(struct slice text, struct slice folded);

@@ -24,6 +24,7 @@ uint64_t hash_stable(struct slice bytes, uint64_t salt);
 
 typedef bool map_matches(const void *item, const void *key);
 
+/* `matches` is asked only of items with this very hash. If it is NULL, the first will do. */
 void *map_find(const struct map *map, uint64_t hash, map_matches *matches, const void *key);
 /* The caller has made sure that no equal item is there. */
 void map_insert(struct map *map, uint64_t hash, void *item);

@@ -58,7 +58,6 @@ struct presence region_presence(const struct region *region, const struct record
 bool region_held(const struct region *region, const struct record *record, uint64_t since,
                  uint64_t until);
 
-typedef bool record_visitor(struct record *record, void *context);
 /* Visits the records that changed in the region or left a cell of it since the tick, some more than
  * once; with SINCE_NEVER, those in it. The tick must not be behind the
  * horizon. Stops if the visitor returns false. */

@@ -38,33 +38,64 @@ struct shape {
     const struct field_set *only; /* NULL: all */
 };
 
-/* A record with no live field is a tombstone. */
+/* What few records need. */
+struct record_extras {
+    struct record *same_name;        /* the next whose key folds alike */
+    struct record_version *versions; /* the newest first, as in version.h */
+    struct list in_tombstones;       /* in its table, while a tombstone */
+    struct record *record;
+    struct owner_table *owner_table;
+};
+
+/* A record with no live field is a tombstone. Its name is its folded key. */
 struct record {
     uint64_t stamp; /* of its last change */
-    struct record *same_name;
     struct last_delta *last_delta;
     int64_t arrived_us;
     uint64_t mark; /* scratch, for telling whether a walk has met it */
     uint32_t id;   /* its index in its owner table */
     uint16_t live_count;
     uint16_t slot_count;
+    struct record_extras *extras; /* NULL until it needs any */
+    struct placement *placement;  /* NULL if it never had a position */
     struct slot *slots;
-    struct key_watch *name;
-    struct placement *placement;     /* NULL if it never had a position */
-    struct record_version *versions; /* the newest first, as in version.h */
-    uint64_t born;                   /* tick at which it last got its first live field */
-    struct list changed;             /* in its owner table, oldest change first */
-    struct list in_tombstones;       /* in its table, while a tombstone */
-    uint16_t key_offset;
-    uint16_t key_len;
+    struct key_watch *watch; /* of its name; NULL until a view has asked for that */
+    uint64_t born;           /* tick at which it last got its first live field */
+    struct list changed;     /* in its owner table, oldest change first */
+    struct record *sides[2]; /* of the first with a name: before and after it in the key index */
+    uint32_t hash;           /* of its key */
+    uint16_t slot_capacity;
     uint16_t label_len;
-    char text[]; /* the label, "key":, and then the key if it had to be escaped */
+    uint16_t key_len;
+    uint16_t name_len;
+    bool is_escaped : 1;
+    bool stores_name : 1;  /* folding the key's ASCII does not give it */
+    bool has_outgrown : 1; /* the slots that it was made with */
+    /* The label, "key":, then the key if it is escaped there, and then the name if it is stored.
+     * The first slots follow. */
+    char text[];
 };
+
+static inline struct record *record_same_name(const struct record *record)
+{
+    return record->extras ? record->extras->same_name : NULL;
+}
 
 static inline struct slice record_key(const struct record *record)
 {
-    return (struct slice){record->text + record->key_offset, record->key_len};
+    return (struct slice){record->text + (record->is_escaped ? record->label_len : 1),
+                          record->key_len};
 }
+
+/* Its name, as fold_compare takes it: ASCII has yet to be folded. */
+static inline struct slice record_name(const struct record *record)
+{
+    size_t offset = record->label_len + (record->is_escaped ? record->key_len : 0U);
+    return record->stores_name ? (struct slice){record->text + offset, record->name_len}
+                               : record_key(record);
+}
+
+bool record_name_starts_with(const struct record *record, struct slice folded);
 
 /* In quotes, and escaped. */
 static inline struct slice record_key_json(const struct record *record)
@@ -72,7 +103,9 @@ static inline struct slice record_key_json(const struct record *record)
     return (struct slice){record->text, record->label_len - 1U};
 }
 
-struct record *record_create(struct slice key, struct buf *scratch);
+/* It has room for this many fields, and gets more if need be. */
+struct record *record_create(struct slice key, struct slice name, size_t field_count,
+                             struct buf *scratch);
 void record_destroy(struct record *record);
 /* Stamps the fields that `update` really changes, and the record if there are any. Values for the
  * `hidden` fields, which may be NULL, are kept only for formulas to read. */

@@ -18,13 +18,12 @@ enum key_watch_kind {
     KEY_WATCH_PREFIX, /* the keys whose folded form starts with it */
 };
 
-/* Exists while a record or a view refers to it, so a view can wait for a key that is yet to come.
- */
+/* Exists while a view refers to it, so a view can wait for a key that is yet to come. That of a
+ * name then stays as long as its records, for the next poll to find. */
 struct key_watch {
     struct change_stamp last_change;
-    struct record *records; /* of a name, tombstones too, linked by same_name */
+    struct record *records; /* of a name, tombstones too: see record_same_name */
     struct owner_table *owner_table;
-    struct key_watch *sides[2]; /* of a name with records: before and after it in the key index */
     uint64_t hash;
     uint32_t references;
     uint16_t len;
@@ -43,27 +42,35 @@ struct field_list {
     size_t capacity;
 };
 
-/* One owner's records. A stream that is not private has one owner table, whose owner is empty. */
-struct owner_table {
-    struct table *table;
-    struct change_stamp last_change; /* any record changed */
-    struct change_stamp loaded;      /* what was told before is to be replaced by a snapshot */
-    uint64_t keys_stamp;             /* a key last came or went */
-    uint64_t versions_stamp;         /* a record last got a version */
-    struct record **records;         /* by id; NULL where the id is free */
-    struct free_ids *free_ids;       /* NULL until a record is forgotten */
-    uint32_t id_count;
-    uint32_t prefix_length_count;
-    struct list changed;
-    struct key_watch *key_index;
+/* What an owner table needs only if it is read, loaded or more than a few plain records. */
+struct owner_extras {
+    struct change_stamp loaded; /* what was told before is to be replaced by a snapshot */
+    uint64_t horizon; /* a reader from before this tick may know its own fields by other ids */
+    uint64_t versions_stamp;   /* a record last got a version */
+    struct map by_key;         /* empty while there are only a few ids */
+    struct free_ids *free_ids; /* NULL until a record is forgotten */
+    size_t prefix_length_count;
     struct prefix_length *prefix_lengths;
     struct field_list *own_fields; /* NULL unless it has names beyond the shared ones */
-    uint64_t horizon; /* a reader from before this tick may know its own fields by other ids */
     struct cell *root;
     int64_t load_asked_us;
     struct list idle; /* in its table, while it is kept only to remember that it is loaded */
     uint64_t idle_since;
+    struct owner_table *owner_table; /* NULL in the empty extras that owner tables start with */
+};
+
+/* One owner's records. A stream that is not private has one owner table, whose owner is empty. */
+struct owner_table {
+    struct table *table;
+    const struct owner_extras *extras; /* written through owner_table_open_extras */
+    struct change_stamp last_change;   /* any record changed */
+    uint64_t keys_stamp;               /* a key last came or went */
+    struct record **records;           /* by id; NULL where the id is free */
+    struct record *only_record;        /* `records`, while there is one id */
+    struct list changed;
+    struct record *key_index;
     uint64_t hash;
+    uint32_t id_count;
     uint32_t references;
     uint32_t owner_len;
     char owner[];
@@ -92,7 +99,7 @@ struct table {
     struct list departures;
     struct list versions;
     struct list idle_owner_tables;
-    struct arena folding;
+    struct buf folded;
     struct buf scratch;
 };
 
@@ -109,19 +116,21 @@ void table_apply(struct table *table, const struct pending_record *update);
 
 struct owner_table *owner_table_acquire(struct table *table, struct slice owner);
 void owner_table_release(struct owner_table *owner_table);
+struct owner_extras *owner_table_open_extras(struct owner_table *owner_table);
 void owner_table_mark_loaded(struct table *table, struct slice owner);
 bool owner_table_is_loaded(const struct owner_table *owner_table);
 
 /* A reader from before this tick needs a snapshot. */
 static inline uint64_t owner_table_horizon(const struct owner_table *owner_table)
 {
-    return MAX(owner_table->table->horizon, MAX(owner_table->horizon, owner_table->loaded.tick));
+    const struct owner_extras *extras = owner_table->extras;
+    return MAX(owner_table->table->horizon, MAX(extras->horizon, extras->loaded.tick));
 }
 
 /* An owner's ids follow on from the shared ones, as it gets any only once those are used up. */
 static inline size_t owner_table_field_count(const struct owner_table *owner_table)
 {
-    const struct field_list *own = owner_table->own_fields;
+    const struct field_list *own = owner_table->extras->own_fields;
     return owner_table->table->fields.count + (own ? own->count : 0);
 }
 
@@ -129,7 +138,7 @@ static inline const struct field *owner_table_field(const struct owner_table *ow
                                                     size_t id)
 {
     return id < STREAM_FIELDS_MAX ? &owner_table->table->fields.items[id]
-                                  : &owner_table->own_fields->items[id - STREAM_FIELDS_MAX];
+                                  : &owner_table->extras->own_fields->items[id - STREAM_FIELDS_MAX];
 }
 
 /* `text` is folded. A key watch keeps its owner table alive. */
@@ -140,8 +149,13 @@ void key_watch_release(struct key_watch *key_watch);
 struct key_watch *key_watch_find(const struct owner_table *owner_table, enum key_watch_kind kind,
                                  struct slice text);
 
-typedef bool name_visitor(const struct key_watch *name, void *context);
-/* Visits, in order, the names that have records and start with the folded prefix. Stops, and
- * returns false, if the visitor does. */
+/* NULL if there is no such record or tombstone. */
+struct record *owner_table_find(const struct owner_table *owner_table, struct slice key);
+/* The first record with this folded name, or NULL. */
+struct record *key_index_find(const struct owner_table *owner_table, struct slice name);
+
+typedef bool record_visitor(struct record *record, void *context);
+/* Visits, in the order of their names, the records whose names start with the folded prefix. Stops,
+ * and returns false, if the visitor does. */
 bool key_index_visit(const struct owner_table *owner_table, struct slice prefix,
-                     name_visitor *visit, void *context);
+                     record_visitor *visit, void *context);

@@ -22,10 +22,16 @@ struct record_version {
  * Returns a tick from which that has been so for every field named so far. */
 uint64_t table_keep_versions(struct table *table, struct slice field_name);
 
+static inline struct record_version *record_versions(const struct record *record)
+{
+    return record->extras ? record->extras->versions : NULL;
+}
+
 /* Since this tick the record has neither come nor gone, and none of those fields has changed. */
 static inline uint64_t record_settled_tick(const struct record *record)
 {
-    return record->versions ? MAX(record->born, record->versions->until) : record->born;
+    const struct record_version *newest = record_versions(record);
+    return newest ? MAX(record->born, newest->until) : record->born;
 }
 
 /* Adds the fields that had a value at some tick from `since` on: until the version ended or, if it

@@ -40,7 +40,7 @@ static const struct record *next_visible(const struct selection *selection,
                                          const struct record *record)
 {
     while (record && !selection_shows(selection, record))
-        record = record->same_name;
+        record = record_same_name(record);
     return record;
 }
 
@@ -49,12 +49,12 @@ static void add_visible_keys(struct buf *out, const struct selection *selection,
                              const struct record *first)
 {
     size_t count = 0;
-    for (const struct record *record = first; record; record = record->same_name)
+    for (const struct record *record = first; record; record = record_same_name(record))
         count++;
     struct slice *keys = mem_alloc(count * sizeof *keys);
     count = 0;
     for (const struct record *record = first; record;
-         record = next_visible(selection, record->same_name))
+         record = next_visible(selection, record_same_name(record)))
         keys[count++] = record_key(record);
     qsort(keys, count, sizeof *keys, slice_order);
     for (size_t i = 0; i < count; i++) {
@@ -74,7 +74,7 @@ static void add_spelling(struct spellings *spellings, const struct selection *se
         return;
     }
     bool exact =
-        slice_equal(record_key(first), *asked) && !next_visible(selection, first->same_name);
+        slice_equal(record_key(first), *asked) && !next_visible(selection, record_same_name(first));
     if (!exact && list_once(&spellings->matched, asked))
         add_visible_keys(&spellings->matched.text, selection, first);
 }

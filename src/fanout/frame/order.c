@@ -30,7 +30,7 @@ bool order_end(struct frame_progress *progress, const struct owner_table *owner_
     for (size_t i = 0; i < progress->window_count; i++) {
         uint32_t id = progress->candidates.ids[i];
         if (id != ORDER_LEFT)
-            digest.state = random_next(&digest) + owner_table->records[id]->name->hash + id;
+            digest.state = random_next(&digest) + owner_table->records[id]->hash + id;
     }
     progress->target.order = random_next(&digest) | 1;
     return progress->target.order != held->order || progress->target.total != held->total;

@@ -367,7 +367,8 @@ bool state_cannot_finish(const struct subscription *subscription)
     /* The codes of earlier parts may now be those of other fields, and the ids of a window those of
      * other records. */
     uint64_t begun = progress->target.tick;
-    return (selection_shape(selection)->compact && begun < selection->owner_table->horizon) ||
+    return (selection_shape(selection)->compact &&
+            begun < selection->owner_table->extras->horizon) ||
            (selection_is_ranked(selection) && begun < selection_table_horizon(selection));
 }
 

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "tickfan/base/fold.h"
 #include "tickfan/store/record_query.h"
 #include "view.h"
 
@@ -27,17 +26,12 @@ static bool meets_all(const struct identity *identity, const struct expr_rules *
 int64_t access_revoked_before_ms(const struct streams *streams, struct slice key)
 {
     struct owner_table *table = owner_table_acquire(streams->revocations->table, SLICE(""));
-    struct buf room = {0};
-    const struct key_watch *name = key_watch_find(table, KEY_WATCH_NAME, fold_text(&room, key));
-    const struct record *record = name ? name->records : NULL;
-    while (record && !slice_equal(record_key(record), key))
-        record = record->same_name;
+    const struct record *record = owner_table_find(table, key);
     int64_t before_ms = 0;
     if (record && record->live_count) {
         double before = record_number(record, record_field_id(table, SLICE("before")));
         before_ms = isnan(before) ? INT64_MAX : (int64_t)MAX(1.0, MIN(before, 1e18));
     }
-    buf_fini(&room);
     owner_table_release(table);
     return before_ms;
 }

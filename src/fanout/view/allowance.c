@@ -24,7 +24,7 @@ static bool is_same(const void *item, const void *key)
 static void bind_fields(struct allowance *allowance)
 {
     allowance->bound_count = owner_table_field_count(allowance->owner_table);
-    allowance->bound_horizon = allowance->owner_table->horizon;
+    allowance->bound_horizon = allowance->owner_table->extras->horizon;
     record_bind_condition(&allowance->condition, allowance->owner_table);
 }
 
@@ -98,7 +98,7 @@ bool allowance_has_event(struct allowance *allowance, const struct log_event *ev
 static const struct expr_condition *bound_condition(struct allowance *allowance)
 {
     if (allowance->bound_count != owner_table_field_count(allowance->owner_table) ||
-        allowance->bound_horizon != allowance->owner_table->horizon)
+        allowance->bound_horizon != allowance->owner_table->extras->horizon)
         bind_fields(allowance);
     return &allowance->condition;
 }
@@ -115,7 +115,7 @@ bool allowed_spans_next(struct allowed_spans *spans, struct allowed_span *span)
     const struct record *record = spans->record;
     if (!spans->begun) {
         spans->begun = true;
-        spans->next = record->versions;
+        spans->next = record_versions(record);
         *span = (struct allowed_span){MAX(spans->since, record_settled_tick(record))};
         if (allowance_has_record(allowance, record))
             return true;

@@ -19,8 +19,8 @@ void field_choice_destroy(struct field_choice *fields)
 
 void field_choice_refresh(struct field_choice *fields, const struct owner_table *owner_table)
 {
-    if (fields->horizon != owner_table->horizon) {
-        fields->horizon = owner_table->horizon;
+    if (fields->horizon != owner_table->extras->horizon) {
+        fields->horizon = owner_table->extras->horizon;
         fields->set = (struct field_set){0};
         fields->seen = 0;
     }

@@ -331,8 +331,9 @@ static bool load_owner_table(struct selections *selections, const struct stream 
     if (!wait_ms)
         return false;
     int64_t now_us = selections->timing->now.steady_us;
-    if (!owner_table->load_asked_us || now_us - owner_table->load_asked_us >= wait_ms * 1000) {
-        owner_table->load_asked_us = now_us;
+    int64_t asked_us = owner_table->extras->load_asked_us;
+    if (!asked_us || now_us - asked_us >= wait_ms * 1000) {
+        owner_table_open_extras(owner_table)->load_asked_us = now_us;
         selections->load_owner(selections->load_context,
                                (unsigned)(stream - selections->streams->items),
                                (struct slice){owner_table->owner, owner_table->owner_len});

@@ -9,7 +9,7 @@ static void each_change_stamp(const struct selection *selection, change_stamp_vi
         return;
     }
     if (selection->stream->options->loads_owners)
-        visit(&selection->owner_table->loaded, context);
+        visit(&owner_table_open_extras(selection->owner_table)->loaded, context);
     selector_each_change_stamp(selection->selector, visit, context);
 }
 

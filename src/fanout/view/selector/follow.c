@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "name_tracker.h"
+#include "tickfan/base/fold.h"
 
 struct follow {
     struct selector selector;
@@ -51,7 +52,7 @@ static void collect(const struct selector *selector, struct standpoint standpoin
     const struct owner_table *holdings = follow->holdings;
     uint64_t after = standpoint_tick(standpoint);
     name_tracker_collect(&follow->tracker, after, candidates);
-    if (!after || MAX(holdings->keys_stamp, holdings->versions_stamp) <= after)
+    if (!after || MAX(holdings->keys_stamp, holdings->extras->versions_stamp) <= after)
         return;
     for (const struct record *held = NULL; (held = earlier_change(holdings, held, after));)
         if (held->id < follow->tracker.count && follow->names[held->id] &&
@@ -63,11 +64,10 @@ static struct presence presence(const struct selector *selector, const struct re
                                 struct standpoint standpoint)
 {
     const struct follow *follow = follow_of(selector);
-    const struct key_watch *name =
-        key_watch_find(follow->holdings, KEY_WATCH_NAME, key_watch_text(record->name));
+    struct slice name = fold_text(&follow->owner_table->table->folded, record_key(record));
     struct presence held = {0};
-    for (const struct record *holding = name ? name->records : NULL; holding;
-         holding = holding->same_name)
+    for (const struct record *holding = key_index_find(follow->holdings, name); holding;
+         holding = record_same_name(holding))
         held = presence_either(held, holding_presence(follow, holding, standpoint.since));
     return held;
 }
@@ -77,7 +77,7 @@ static void each_change_stamp(const struct selector *selector, change_stamp_visi
 {
     struct follow *follow = follow_of(selector);
     visit(&follow->holdings->last_change, context);
-    visit(&follow->holdings->loaded, context);
+    visit(&owner_table_open_extras(follow->holdings)->loaded, context);
     visit(name_tracker_last_change(&follow->tracker), context);
 }
 
@@ -105,7 +105,8 @@ static void list_holding(struct follow *follow, uint32_t id)
     name_tracker_forget(&follow->tracker, id);
     follow->names[id] =
         held && key_filter_passes(&follow->grant, record_key(held))
-            ? key_watch_acquire(follow->owner_table, KEY_WATCH_NAME, key_watch_text(held->name))
+            ? key_watch_acquire(follow->owner_table, KEY_WATCH_NAME,
+                                fold_text(&follow->owner_table->table->folded, record_key(held)))
             : NULL;
     if (before)
         key_watch_release(before);

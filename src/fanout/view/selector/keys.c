@@ -67,8 +67,7 @@ static void each_key_watch(const struct selector *selector, change_stamp_visitor
 static bool has_prefix_of(const struct keys *prefixes, const struct record *record)
 {
     for (size_t i = 0; i < prefixes->count; i++)
-        if (slice_starts_with(key_watch_text(record->name),
-                              key_watch_text(prefixes->key_watches[i])))
+        if (record_name_starts_with(record, key_watch_text(prefixes->key_watches[i])))
             return true;
     return false;
 }
@@ -134,8 +133,8 @@ static struct presence presence_in_names(const struct selector *selector,
 {
     (void)standpoint;
     const struct keys *names = keys_of(selector);
-    bool named = bsearch(&record->name, names->key_watches, names->count,
-                         sizeof *names->key_watches, key_watch_order);
+    bool named = record->watch && bsearch(&record->watch, names->key_watches, names->count,
+                                          sizeof *names->key_watches, key_watch_order);
     return (struct presence){named, named, named};
 }
 
@@ -185,10 +184,11 @@ struct index_walk {
     struct candidates *candidates;
 };
 
-static bool add_indexed_name(const struct key_watch *name, void *context)
+static bool add_indexed(struct record *record, void *context)
 {
     struct index_walk *walk = context;
-    candidates_add_name(walk->candidates, name, walk->after);
+    if (record->stamp > walk->after)
+        candidates_add(walk->candidates, record);
     return walk->steps-- > 0;
 }
 
@@ -198,7 +198,7 @@ static bool walk_index(const struct keys *prefixes, struct index_walk walk)
     for (size_t i = 0; i < prefixes->count; i++)
         if (prefixes->key_watches[i]->last_change.tick > walk.after &&
             !key_index_visit(prefixes->owner_table, key_watch_text(prefixes->key_watches[i]),
-                             add_indexed_name, &walk))
+                             add_indexed, &walk))
             return false;
     return true;
 }

@@ -148,7 +148,7 @@ static inline void candidates_add_name(struct candidates *candidates, const stru
                                        uint64_t after)
 {
     if (name->last_change.tick > after)
-        for (struct record *record = name->records; record; record = record->same_name)
+        for (struct record *record = name->records; record; record = record_same_name(record))
             candidates_add(candidates, record);
 }
 
