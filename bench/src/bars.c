@@ -19,6 +19,7 @@ enum {
     PER_PASS = 1000, /* of the ingest thread's loop */
     MINUTE_MS = 60000,
     FIELDS = 8,
+    TRADES_PER_BAR = 5, /* so that open, high, low and close differ, as they do in use */
 };
 
 struct rig {
@@ -141,8 +142,9 @@ static void report_memory(struct rig *rig, long bars)
     double before = resident_bytes();
     int64_t start_ms = rig->now.unix_ms;
     for (long minute = 0; minute < bars; minute++) {
-        for (size_t key = 0; key < rig->key_count; key++) {
-            struct trade trade = make_trade(rig, &arena, key, start_ms + minute * MINUTE_MS);
+        for (size_t i = 0, count = TRADES_PER_BAR * rig->key_count; i < count; i++) {
+            int64_t unix_ms = start_ms + minute * MINUTE_MS + (int64_t)(i * MINUTE_MS / count);
+            struct trade trade = make_trade(rig, &arena, i % rig->key_count, unix_ms);
             play(rig, &trade);
         }
         drain(rig);

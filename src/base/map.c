@@ -138,12 +138,24 @@ static bool is_sparse(const struct map_part *part)
     return part->capacity > KEPT_CAPACITY && part->count < part->capacity / 16;
 }
 
+static size_t slot_of(const struct map_part *part, uint64_t hash, const void *item)
+{
+    size_t slot = home_slot(part, hash);
+    for (; part->slots[slot].item != item; slot = next_slot(part, slot))
+        REQUIRE(part->slots[slot].item);
+    return slot;
+}
+
+void map_replace(struct map *map, uint64_t hash, const void *item, void *replacement)
+{
+    struct map_part *part = part_for(map, hash);
+    part->slots[slot_of(part, hash, item)].item = replacement;
+}
+
 void map_remove(struct map *map, uint64_t hash, const void *item)
 {
     struct map_part *part = part_for(map, hash);
-    size_t hole = home_slot(part, hash);
-    for (; part->slots[hole].item != item; hole = next_slot(part, hole))
-        REQUIRE(part->slots[hole].item);
+    size_t hole = slot_of(part, hash, item);
     for (size_t i = next_slot(part, hole); part->slots[i].item; i = next_slot(part, i)) {
         size_t home = home_slot(part, part->slots[i].hash);
         if (slots_between(part, home, i) >= slots_between(part, hole, i)) {

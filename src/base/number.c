@@ -4,7 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const double powers_of_ten[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10};
+enum {
+    TRIED_DECIMALS_MAX = 10
+};
 
 /* `digits` with a point before the last `decimals` of them. */
 static void add_fixed(struct buf *out, uint64_t digits, size_t decimals)
@@ -38,12 +40,12 @@ void number_add_double(struct buf *out, double value)
         buf_add_char(out, '-');
     value = fabs(value);
     /* Prices have few decimals, and trying each count is twenty times faster than printf. */
-    for (size_t decimals = 0; decimals < COUNT_OF(powers_of_ten); decimals++) {
-        double scaled = value * powers_of_ten[decimals];
+    for (size_t decimals = 0; decimals <= TRIED_DECIMALS_MAX; decimals++) {
+        double scaled = value * number_power_of_ten(decimals);
         if (scaled >= 1e15)
             break;
         uint64_t digits = (uint64_t)llrint(scaled);
-        if ((double)digits / powers_of_ten[decimals] == value) {
+        if ((double)digits / number_power_of_ten(decimals) == value) {
             add_fixed(out, digits, decimals);
             return;
         }
@@ -61,8 +63,9 @@ double number_widen(float value)
 {
     /* From 2^24 on, the shortest text may end in zeros before the point. */
     bool small = fabsf(value) < 0x1p24F;
-    for (size_t decimals = 0; small && decimals < COUNT_OF(powers_of_ten); decimals++) {
-        double candidate = rint(value * powers_of_ten[decimals]) / powers_of_ten[decimals];
+    for (size_t decimals = 0; small && decimals <= TRIED_DECIMALS_MAX; decimals++) {
+        double candidate =
+            rint(value * number_power_of_ten(decimals)) / number_power_of_ten(decimals);
         if ((float)candidate == value)
             return candidate;
     }

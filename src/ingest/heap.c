@@ -52,6 +52,12 @@ void heap_remove(struct heap *heap, struct heap_node *node)
     }
 }
 
+void heap_replace(struct heap *heap, const struct heap_node *node, struct heap_node *to)
+{
+    to->key = node->key;
+    put(heap, to, node->place);
+}
+
 void heap_fini(struct heap *heap)
 {
     free(heap->nodes);

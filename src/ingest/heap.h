@@ -18,6 +18,8 @@ struct heap {
 void heap_set(struct heap *heap, struct heap_node *node, int64_t key);
 /* Harmless on a node that is in no heap. */
 void heap_remove(struct heap *heap, struct heap_node *node);
+/* `to` takes the place and key of a node that is in the heap. */
+void heap_replace(struct heap *heap, const struct heap_node *node, struct heap_node *to);
 void heap_fini(struct heap *heap);
 
 /* The least node, if its key is at most `limit`. It stays in the heap. */

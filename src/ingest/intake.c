@@ -3,6 +3,10 @@
 #include "intake_state.h"
 #include "tickfan/base/random.h"
 
+enum {
+    OPEN_KEYS_MAX = 16384
+};
+
 struct partition *intake_add_partition(struct intake *intake, unsigned source, const char *name,
                                        int number)
 {
@@ -222,6 +226,7 @@ struct intake *intake_create(const struct ingest_options *options, const struct 
     REQUIRE(options->stream_count <= STREAMS_MAX && options->source_count <= SOURCES_MAX);
     struct intake *intake = mem_zalloc(1, sizeof *intake);
     intake->hooks = *hooks;
+    intake->open_keys_max = options->packs_every_key ? 0 : OPEN_KEYS_MAX;
     intake->events.process_id = random_seed() >> 16;
     intake->stream_count = options->stream_count;
     intake->streams = mem_zalloc(options->stream_count, sizeof *intake->streams);

@@ -17,17 +17,30 @@ void *named_find(const struct map *map, struct name name)
     return map->count ? map_find(map, hash_name(name), has_name, &name) : NULL;
 }
 
-void *named_add(struct map *map, struct name name, size_t size)
+static struct named *create(struct name name, size_t size)
 {
-    REQUIRE(size <= UINT16_MAX && name.name.len <= UINT16_MAX);
+    REQUIRE(size <= UINT16_MAX && name.name.len <= UINT16_MAX && name.owner.len >> 24 == 0);
     struct named *named = mem_zalloc(1, size + name.owner.len + name.name.len);
     char *bytes = (char *)named + size;
     if (name.owner.len)
         memcpy(bytes, name.owner.ptr, name.owner.len);
     if (name.name.len)
         memcpy(bytes + name.owner.len, name.name.ptr, name.name.len);
-    *named = (struct named){(uint16_t)size, (uint16_t)name.name.len, (uint32_t)name.owner.len};
+    *named = (struct named){(uint16_t)size, (uint16_t)name.name.len, name.owner.len & 0xffffff};
+    return named;
+}
+
+void *named_add(struct map *map, struct name name, size_t size)
+{
+    struct named *named = create(name, size);
     map_insert(map, hash_name(name), named);
+    return named;
+}
+
+void *named_replace(struct map *map, const struct named *old, size_t size)
+{
+    struct named *named = create(named_name(old), size);
+    map_replace(map, hash_name(named_name(old)), old, named);
     return named;
 }
 

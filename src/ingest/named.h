@@ -7,7 +7,8 @@
 struct named {
     uint16_t size; /* of the thing, after which come the owner and the name */
     uint16_t name_len;
-    uint32_t owner_len;
+    uint32_t owner_len : 24;
+    uint8_t form; /* for a map whose things differ in layout */
 };
 
 struct name {
@@ -30,6 +31,9 @@ static inline bool named_is(const struct named *named, struct name name)
 void *named_find(const struct map *map, struct name name);
 /* Adds a zeroed thing of `size` bytes, which holds its own copy of the name. */
 __attribute__((returns_nonnull)) void *named_add(struct map *map, struct name name, size_t size);
+/* Puts such a thing in the place of `old`, which the caller frees. */
+__attribute__((returns_nonnull)) void *named_replace(struct map *map, const struct named *old,
+                                                     size_t size);
 /* Takes it out of the map and frees it. */
 void named_delete(struct map *map, struct named *named);
 /* Frees every thing, and the map. */

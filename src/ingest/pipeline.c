@@ -486,6 +486,7 @@ static enum intake_pace work_stream(struct intake *intake, struct stream_intake 
     if (!stream->reconciler)
         return pace;
     handoff_records(&intake->handoff, stream->index, stream->reconciler, now_ms);
+    reconciler_pack(stream->reconciler, intake->open_keys_max);
     if (stream->expiry_due)
         return INTAKE_BUSY;
     return reconciler_has_changes(stream->reconciler) ? MAX(pace, INTAKE_AWAITS_SWAP) : pace;

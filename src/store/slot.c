@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "tickfan/base/number.h"
+
 static unsigned digit_shift(size_t index)
 {
     return (unsigned)(index % 8 * 8 + index / 8 * 4);
@@ -28,8 +30,6 @@ static bool pack_digits(struct slice text, uint64_t *digits)
  * result is rounded once, and is the double that the text stands for. */
 static double digits_number(const struct slot *slot)
 {
-    static const double powers_of_ten[SLOT_DIGITS_MAX] = {
-        1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     bool is_negative = (slot->digits & 15) == '-' - SLOT_DIGIT_BASE;
     int64_t whole = 0;
     size_t decimals = 0;
@@ -38,7 +38,7 @@ static double digits_number(const struct slot *slot)
         whole = digit < 0 ? whole : whole * 10 + digit;
         decimals = digit < 0 ? len - 1 - i : decimals;
     }
-    return (double)(is_negative ? -whole : whole) / powers_of_ten[decimals];
+    return (double)(is_negative ? -whole : whole) / number_power_of_ten(decimals);
 }
 
 double slot_number(const struct slot *slot)

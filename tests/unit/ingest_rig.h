@@ -97,7 +97,8 @@ static inline void create(struct stream_options stream, const char *load, size_t
                                                  .required = true,
                                                  .order_window_ms = 60000};
     rig.intake = intake_create(
-        &(struct ingest_options){&rig.stream, 1, rig.sources, 2, rig.metrics},
+        &(struct ingest_options){&rig.stream, 1, rig.sources, 2, rig.metrics,
+                                 .packs_every_key = true},
         &(struct intake_hooks){NULL, decode_elsewhere, on_answer_applied, on_caught_up}, rig.now);
     for (size_t i = 0; i < partition_count; i++)
         rig.partitions[i] = intake_add_partition(rig.intake, 0, names[i], -1);

@@ -29,7 +29,9 @@ void *map_find(const struct map *map, uint64_t hash, map_matches *matches, const
 /* The caller has made sure that no equal item is there. */
 void map_insert(struct map *map, uint64_t hash, void *item);
 void map_remove(struct map *map, uint64_t hash, const void *item);
-/* Walks the items from `*position` = 0 until it returns NULL. The map must not change meanwhile. */
+void map_replace(struct map *map, uint64_t hash, const void *item, void *replacement);
+/* Walks the items from `*position` = 0 until it returns NULL. Meanwhile they may only be replaced.
+ */
 void *map_next(const struct map *map, size_t *position);
 /* Neither of these frees the items. */
 void map_clear(struct map *map);

@@ -7,6 +7,14 @@ enum {
     NUMBER_DECIMALS_MAX = 15, /* that `round` takes */
 };
 
+/* Exact, up to NUMBER_DECIMALS_MAX. */
+static inline double number_power_of_ten(size_t exponent)
+{
+    static const double powers[NUMBER_DECIMALS_MAX + 1] = {
+        1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    return powers[exponent];
+}
+
 void number_add_uint(struct buf *out, uint64_t value);
 void number_add_int(struct buf *out, int64_t value);
 /* The shortest text that reads back as `value`, which must be finite. */

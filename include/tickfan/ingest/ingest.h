@@ -13,7 +13,8 @@ struct ingest_options {
     const struct source_options *sources; /* each has passed source_check */
     size_t source_count;
     struct metrics *metrics;
-    int64_t tick_ms; /* between swaps; 0 if they keep no pace */
+    int64_t tick_ms;      /* between swaps; 0 if they keep no pace */
+    bool packs_every_key; /* at rest, and not only those of a large table: for tests */
 };
 
 /* Makes the metric cells and the clients. Fails only where waiting cannot help, such as for an

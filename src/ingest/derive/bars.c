@@ -6,6 +6,7 @@
 #include "bars.h"
 
 #include "../heap.h"
+#include "bar_list.h"
 #include "gaps.h"
 #include "running.h"
 
@@ -13,21 +14,6 @@ enum {
     EVENT_AHEAD_MAX_MS = 3600 * 1000, /* of the broker's time; a later trade is misdated */
     KEY_SUFFIX_BYTES = sizeof "//1798214400000" - 1,
     ADDED_FIELDS = 4,
-};
-
-struct bar {
-    int64_t start_ms;
-    uint32_t change; /* its place among the changes, from 1; 0 if it has none */
-    bool is_partial;
-    bool was_given; /* to the reconciler */
-    struct total totals[];
-};
-
-/* Oldest first. */
-struct bar_list {
-    struct bar **bars;
-    size_t count;
-    size_t capacity;
 };
 
 struct series {
@@ -41,6 +27,7 @@ struct series {
 struct change {
     struct series *series;
     size_t period;
+    int64_t start_ms;
     struct bar *bar; /* NULL if it has been pushed out since */
 };
 
@@ -64,6 +51,7 @@ struct bars {
     size_t change_capacity;
     struct arena arena; /* holds the result */
     struct buf key;
+    struct buf packed;
     struct decoded result;
 };
 
@@ -89,34 +77,12 @@ static struct time_span bucket_at(struct bars *all, size_t period, int64_t time_
     return all->recent[period];
 }
 
-/* How many bars start at or before this time. */
-static size_t count_until(const struct bar_list *list, int64_t time_ms)
-{
-    size_t high = list->count;
-    size_t low = high && list->bars[high - 1]->start_ms <= time_ms ? high : 0;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (list->bars[middle]->start_ms <= time_ms)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static struct bar *find_bar(const struct bar_list *list, int64_t start_ms)
-{
-    size_t count = count_until(list, start_ms);
-    return count && list->bars[count - 1]->start_ms == start_ms ? list->bars[count - 1] : NULL;
-}
-
 /* With no fields. Its key lasts until the next call. */
 static struct decoded_record name_record(struct bars *all, struct change change)
 {
     struct name name = named_name(&change.series->named);
     all->key.len = 0;
-    totals_add_bar_key(&all->key, name.name, &all->rules->periods[change.period],
-                       change.bar->start_ms);
+    totals_add_bar_key(&all->key, name.name, &all->rules->periods[change.period], change.start_ms);
     return (struct decoded_record){.key = buf_slice(&all->key), .owner = name.owner};
 }
 
@@ -129,24 +95,18 @@ static void note_change(struct bars *all, struct change change)
     change.bar->change = (uint32_t)all->change_count;
 }
 
-static void free_bar(struct bars *all, struct bar *bar)
-{
-    for (size_t i = 0; i < all->rules->field_count; i++)
-        total_clear(&bar->totals[i]);
-    if (bar->change)
-        all->changes[bar->change - 1].bar = NULL;
-    free(bar);
-    all->bar_count--;
-}
-
 static void remove_oldest(struct bars *all, struct series *series, size_t period)
 {
     struct bar_list *list = &series->lists[period];
-    struct decoded_record record = name_record(all, (struct change){series, period, list->bars[0]});
+    struct decoded_record record =
+        name_record(all, (struct change){series, period, list->bars[0].start_ms});
     record.remove = true;
     reconciler_amend(all->setup.reconciler, all->setup.source, &record);
-    free_bar(all, list->bars[0]);
-    memmove(list->bars, list->bars + 1, --list->count * sizeof *list->bars);
+    uint32_t change = bar_list_open(list, all->rules, 0)->change;
+    if (change)
+        all->changes[change - 1].bar = NULL;
+    bar_list_remove_oldest(list, all->rules);
+    all->bar_count--;
 }
 
 static void refuse_for_room(struct bars *all, const struct trade *trade)
@@ -161,7 +121,7 @@ static struct bar *add_bar(struct bars *all, const struct trade *trade, size_t p
 {
     struct bar_list *list = &trade->series->lists[period];
     if (list->count == all->rules->keep_buckets) {
-        if (bucket.start_ms < list->bars[0]->start_ms) {
+        if (bucket.start_ms < list->bars[0].start_ms) {
             losses_add(all->setup.losses, &trade->message->given, LOSS_OLD_BUCKET, 1);
             return NULL;
         }
@@ -171,34 +131,39 @@ static struct bar *add_bar(struct bars *all, const struct trade *trade, size_t p
         refuse_for_room(all, trade);
         return NULL;
     }
-    struct bar *bar = mem_zalloc(1, sizeof *bar + all->rules->field_count * sizeof *bar->totals);
-    bar->start_ms = bucket.start_ms;
+    struct bar *bar = bar_list_add(list, all->rules, bucket.start_ms);
     bar->is_partial =
         bucket.start_ms <= trade->series->lacks_until_ms || gaps_overlap(&all->gaps, bucket);
-    size_t at = count_until(list, bucket.start_ms);
-    list->bars = mem_grow(list->bars, list->count, &list->capacity, sizeof *list->bars);
-    memmove(list->bars + at + 1, list->bars + at, (list->count++ - at) * sizeof *list->bars);
     all->bar_count++;
-    return list->bars[at] = bar;
+    return bar;
+}
+
+static void mark_bar_partial(struct bars *all, struct series *series, size_t period, size_t index)
+{
+    const struct record_field partial = {SLICE("partial"), .value = {VALUE_BOOL, .boolean = true}};
+    struct bar_list *list = &series->lists[period];
+    struct bar *bar = bar_list_open(list, all->rules, index);
+    if (!bar->is_partial) {
+        struct decoded_record record =
+            name_record(all, (struct change){series, period, list->bars[index].start_ms});
+        record.fields = &partial;
+        record.field_count = 1;
+        reconciler_amend(all->setup.reconciler, all->setup.source, &record);
+    }
+    bar->is_partial = true;
+    bar_list_pack(list, all->rules, index, &all->packed);
 }
 
 static void mark_partial(struct bars *all, struct series *series, struct time_span span)
 {
-    const struct record_field partial = {SLICE("partial"), .value = {VALUE_BOOL, .boolean = true}};
     for (size_t period = 0; period < all->rules->period_count; period++) {
         const struct bar_list *list = &series->lists[period];
-        for (size_t count = count_until(list, span.end_ms - 1); count; count--) {
-            struct bar *bar = list->bars[count - 1];
-            if (bar->start_ms < span.start_ms &&
-                bucket_at(all, period, bar->start_ms).end_ms <= span.start_ms)
+        for (size_t count = bar_list_count_until(list, span.end_ms - 1); count; count--) {
+            int64_t start_ms = list->bars[count - 1].start_ms;
+            if (start_ms < span.start_ms &&
+                bucket_at(all, period, start_ms).end_ms <= span.start_ms)
                 break;
-            if (bar->is_partial)
-                continue;
-            bar->is_partial = true;
-            struct decoded_record record = name_record(all, (struct change){series, period, bar});
-            record.fields = &partial;
-            record.field_count = 1;
-            reconciler_amend(all->setup.reconciler, all->setup.source, &record);
+            mark_bar_partial(all, series, period, count - 1);
         }
     }
 }
@@ -206,10 +171,8 @@ static void mark_partial(struct bars *all, struct series *series, struct time_sp
 static void free_parts(struct bars *all, struct series *series)
 {
     for (size_t period = 0; period < all->rules->period_count; period++) {
-        struct bar_list *list = &series->lists[period];
-        for (size_t i = 0; i < list->count; i++)
-            free_bar(all, list->bars[i]);
-        free(list->bars);
+        all->bar_count -= series->lists[period].count;
+        bar_list_fini(&series->lists[period], all->rules);
     }
     for (size_t i = 0; series->runnings && i < all->rules->field_count; i++)
         running_fini(&series->runnings[i]);
@@ -256,13 +219,13 @@ static void take_reading(struct bars *all, const struct trade *trade,
     for (size_t period = 0; period < all->rules->period_count; period++) {
         if (trade->bars[period])
             total_add_growth(&trade->bars[period]->totals[field->rule], growth.value, growth.from);
-        struct bar *next = growth.is_late
-                               ? find_bar(&series->lists[period],
-                                          bucket_at(all, period, growth.next_event_ms).start_ms)
-                               : NULL;
+        if (!growth.is_late)
+            continue;
+        int64_t start_ms = bucket_at(all, period, growth.next_event_ms).start_ms;
+        struct bar *next = bar_list_find(&series->lists[period], all->rules, start_ms);
         if (next) {
             total_add_growth(&next->totals[field->rule], growth.next_was_from, growth.next_from);
-            note_change(all, (struct change){series, period, next});
+            note_change(all, (struct change){series, period, start_ms, next});
         }
     }
 }
@@ -272,10 +235,10 @@ static void add_to_bars(struct bars *all, struct trade *trade)
     const struct totals_rules *rules = all->rules;
     for (size_t period = 0; period < rules->period_count; period++) {
         struct time_span bucket = bucket_at(all, period, trade->order.event_ms);
-        struct bar *bar = find_bar(&trade->series->lists[period], bucket.start_ms);
+        struct bar *bar = bar_list_find(&trade->series->lists[period], rules, bucket.start_ms);
         trade->bars[period] = bar = bar ? bar : add_bar(all, trade, period, bucket);
         if (bar)
-            note_change(all, (struct change){trade->series, period, bar});
+            note_change(all, (struct change){trade->series, period, bucket.start_ms, bar});
     }
     for (size_t i = 0; i < trade->record->field_count; i++) {
         const struct record_field *field = &trade->record->fields[i];
@@ -333,7 +296,7 @@ static struct record_field *add_bar_fields(const struct bars *all, struct change
     *next++ = (struct record_field){SLICE("symbol"), .value = {VALUE_STRING, .text = symbol}};
     *next++ = (struct record_field){SLICE("period"), .value = {VALUE_STRING, .text = period}};
     *next++ =
-        (struct record_field){SLICE("time"), .value = {VALUE_INT, .integer = change.bar->start_ms}};
+        (struct record_field){SLICE("time"), .value = {VALUE_INT, .integer = change.start_ms}};
     if (change.bar->is_partial)
         *next++ = (struct record_field){SLICE("partial"), .value = {VALUE_BOOL, .boolean = true}};
     return next;
@@ -363,6 +326,15 @@ static struct decoded_record make_record(struct bars *all, struct change change)
     return record;
 }
 
+/* A late trade opens an old bar, and a new bar makes the one before it old. */
+static void pack_old_bars(struct bars *all, struct change change)
+{
+    struct bar_list *list = &change.series->lists[change.period];
+    size_t count = bar_list_count_until(list, change.start_ms);
+    for (size_t index = count > 2 ? count - 2 : 0; index < count; index++)
+        bar_list_pack(list, all->rules, index, &all->packed);
+}
+
 static const struct decoded *take(struct deriver *deriver, const struct timed_message *message,
                                   const struct decoded *decoded)
 {
@@ -377,10 +349,15 @@ static const struct decoded *take(struct deriver *deriver, const struct timed_me
     arena_reset(&all->arena);
     struct decoded_record *records = arena_alloc(&all->arena, all->change_count * sizeof *records);
     for (size_t i = 0; i < all->change_count; i++) {
-        if (all->changes[i].bar) {
-            all->changes[i].bar->change = 0;
-            records[all->result.record_count++] = make_record(all, all->changes[i]);
-        }
+        struct change change = all->changes[i];
+        if (!change.bar)
+            continue;
+        bool is_usual =
+            change.bar->was_given && change.bar == change.series->lists[change.period].last.bar;
+        change.bar->change = 0;
+        records[all->result.record_count++] = make_record(all, change);
+        if (!is_usual)
+            pack_old_bars(all, change);
     }
     all->change_count = 0;
     all->result.records = records;
@@ -421,6 +398,7 @@ static void destroy(struct deriver *deriver)
     heap_fini(&all->idle);
     arena_fini(&all->arena);
     buf_fini(&all->key);
+    buf_fini(&all->packed);
     free(all->changes);
     free(all);
 }

@@ -117,3 +117,44 @@ void total_clear(struct total *total)
     free(text_of(total));
     *total = (struct total){0};
 }
+
+static void pack_sum(struct packing *packing, struct total *total)
+{
+    total->sum = packing_real(packing, total->sum, 0);
+    total->error = packing_real(packing, total->error, 0);
+    total->largest = packing_real(packing, total->largest, total->sum);
+}
+
+static void pack_chosen(struct packing *packing, struct total *total, const struct total *before)
+{
+    total->type = (uint8_t)packing_number(packing, total->type, before->type);
+    bool is_alike = total->type == before->type;
+    if (total->type >= VALUE_STRING)
+        total->text = packing_pointer(packing, total->text);
+    else if (total->type == VALUE_DOUBLE)
+        total->real = packing_real(packing, total->real, is_alike ? before->real : 0);
+    else
+        total->bits = (uint64_t)packing_number(packing, (int64_t)total->bits,
+                                               is_alike ? (int64_t)before->bits : 0);
+    total->event_ms = packing_number(packing, total->event_ms, before->event_ms);
+    total->broker_ms = packing_number(packing, total->broker_ms,
+                                      total->event_ms + (before->broker_ms - before->event_ms));
+    total->partition = (uint32_t)packing_number(packing, total->partition, before->partition);
+}
+
+void totals_pack(struct packing *packing, struct total *totals, const struct totals_rules *rules,
+                 int64_t start_ms)
+{
+    const struct total *before =
+        &(struct total){.event_ms = start_ms, .broker_ms = start_ms, .type = VALUE_DOUBLE};
+    for (size_t i = 0; i < rules->field_count; i++) {
+        struct total *total = &totals[i];
+        total->is_set = packing_number(packing, total->is_set, true);
+        if (total->is_set && rules->fields[i].kind >= TOTAL_SUM) {
+            pack_sum(packing, total);
+        } else if (total->is_set) {
+            pack_chosen(packing, total, before);
+            before = total;
+        }
+    }
+}

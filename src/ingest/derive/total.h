@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../timed_message.h"
+#include "tickfan/base/packing.h"
 #include "tickfan/codec/totals_rules.h"
 
 /* What decides first and last. Times are Unix ms. */
@@ -17,6 +18,7 @@ struct total {
         struct {
             union {
                 uint64_t bits; /* of the value that was chosen */
+                double real;
                 struct kept_text *text;
             };
             int64_t event_ms;
@@ -56,3 +58,6 @@ void total_add(struct total *total, double amount);
 /* Text is copied to the arena. */
 struct value total_value(const struct total *total, enum total_kind kind, struct arena *arena);
 void total_clear(struct total *total);
+/* Packs or unpacks the totals of a bar that starts at this time. None is changed. */
+void totals_pack(struct packing *packing, struct total *totals, const struct totals_rules *rules,
+                 int64_t start_ms);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "key_fields.h"
+#include "packed_keys.h"
 
 /* Puts a period of one instant after `period`. */
 static void insert_after(struct key_entry *key, struct period *period, int64_t time_ms)
@@ -98,7 +99,7 @@ static void end_first_period(struct known_keys *known, struct key_entry *key)
 void expiry_end_due_periods(struct known_keys *known, struct name name, int64_t time_ms)
 {
     while (known->ttl_ms) {
-        struct key_entry *key = named_find(&known->keys, name);
+        struct key_entry *key = packed_keys_find(known, name);
         if (!key || !key->live_count || key->period.last_ms + known->ttl_ms > time_ms)
             return;
         end_first_period(known, key);
@@ -110,10 +111,10 @@ bool expiry_step(struct known_keys *known, int64_t time_ms)
     struct heap_node *due = heap_least(&known->expiries, time_ms);
     if (!due)
         return false;
-    struct key_entry *key = CONTAINER_OF(due, struct key_entry, due);
+    struct key_entry *key = packed_keys_open_due(known, due);
     int64_t due_ms = key->period.last_ms + known->ttl_ms;
-    if (due_ms > due->key)
-        heap_set(&known->expiries, due, due_ms);
+    if (due_ms > key->due.key)
+        heap_set(&known->expiries, &key->due, due_ms);
     else
         end_first_period(known, key);
     return true;

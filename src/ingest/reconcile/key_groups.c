@@ -52,7 +52,7 @@ void key_group_leave(struct key_groups *groups, struct group_member **member)
 }
 
 void key_group_join(struct key_groups *groups, struct map *map, struct name name,
-                    struct group_member **member, struct key_entry *key, uint64_t serial)
+                    struct group_member **member, struct named *key, uint64_t serial)
 {
     if (!*member || !named_is(&(*member)->group->named, name)) {
         key_group_leave(groups, member);

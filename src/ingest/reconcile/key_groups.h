@@ -19,8 +19,8 @@ struct key_group {
 struct group_member {
     struct key_group *group;
     struct list link;
-    struct key_entry *key;
-    uint64_t serial; /* of the last message that named it */
+    struct named *key; /* open or packed */
+    uint64_t serial;   /* of the last message that named it */
 };
 
 struct key_groups {
@@ -32,7 +32,7 @@ struct key_group *key_group_stamp(struct key_groups *groups, struct map *map, st
                                   struct stamp stamp);
 /* Makes `*member`, which may be NULL, a member of the named group, as named by message `serial`. */
 void key_group_join(struct key_groups *groups, struct map *map, struct name name,
-                    struct group_member **member, struct key_entry *key, uint64_t serial);
+                    struct group_member **member, struct named *key, uint64_t serial);
 void key_group_leave(struct key_groups *groups, struct group_member **member);
 /* Notes that message `serial` names the member, which may be NULL. */
 void key_group_keep(struct group_member *member, uint64_t serial);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "../derive/deriver.h"
+#include "packed_keys.h"
 
 struct source_entry *source_entry_find(struct key_entry *key, unsigned source)
 {
@@ -43,12 +44,14 @@ void known_keys_list(struct known_keys *known, struct key_entry *key, enum chang
 {
     if (key->change_list == list || key->change_list == CHANGES_QUEUED)
         return;
+    key_entry_unlist(known, key);
+    if (list == CHANGES_RESTING) {
+        key_entry_rest(known, key);
+        return;
+    }
     known->queued_count += list == CHANGES_QUEUED;
     key->change_list = (uint8_t)list;
-    if (list == CHANGES_NONE)
-        list_remove(&key->change);
-    else
-        list_append(list == CHANGES_HELD ? &known->held : &known->queued, &key->change);
+    list_append(list == CHANGES_HELD ? &known->held : &known->queued, &key->change);
 }
 
 void known_keys_tell_dropped(const struct known_keys *known, unsigned source, struct name key)
@@ -56,14 +59,6 @@ void known_keys_tell_dropped(const struct known_keys *known, unsigned source, st
     struct deriver *deriver = known->sources[source]->rules.deriver;
     if (deriver)
         deriver->kind->key_dropped(deriver, key);
-}
-
-static bool has_changes(const struct key_entry *key)
-{
-    for (size_t i = 0; i < key->field_count; i++)
-        if (key->fields[i].changed)
-            return true;
-    return false;
 }
 
 int64_t key_entry_latest_ms(const struct key_entry *key)
@@ -85,8 +80,8 @@ void known_keys_settle(struct known_keys *known, struct key_entry *key, int64_t 
     if (!alive) {
         int64_t due_ms = MAX(time_ms, key_entry_latest_ms(key)) + known->memory_ms;
         heap_set(&known->markers, &key->due, key->due.place ? MAX(due_ms, key->due.key) : due_ms);
-        if (!has_changes(key))
-            known_keys_list(known, key, CHANGES_NONE);
+        if (!key_entry_has_changes(key))
+            known_keys_list(known, key, CHANGES_RESTING);
     } else if (known->ttl_ms) {
         int64_t due_ms = key->period.last_ms + known->ttl_ms;
         if (!key->due.place || due_ms < key->due.key)
@@ -117,8 +112,9 @@ static void free_parts(struct key_entry *key)
 void known_keys_forget(struct known_keys *known, struct key_entry *key)
 {
     heap_remove(&known->markers, &key->due);
-    if (key->change_list != CHANGES_NONE)
+    if (key_entry_is_listed(key))
         return;
+    key_entry_unlist(known, key);
     for (struct source_entry *entry = &key->sources; entry; entry = entry->next)
         source_entry_leave_groups(known, entry);
     field_names_release(&known->names, key->own_names);
@@ -132,7 +128,7 @@ static bool forget_one_marker(struct known_keys *known)
     int64_t time_ms = known->keeps_markers ? TIME_UNKNOWN_MS : known->time_ms;
     struct heap_node *due = heap_least(&known->markers, too_many ? INT64_MAX : time_ms - 1);
     if (due)
-        known_keys_forget(known, CONTAINER_OF(due, struct key_entry, due));
+        known_keys_forget(known, packed_keys_open_due(known, due));
     return due ||
            key_groups_forget_one(&known->groups, time_ms - known->memory_ms, REMOVAL_MARKERS_MAX);
 }
@@ -154,14 +150,20 @@ void known_keys_init(struct known_keys *known, unsigned stream,
     field_names_init(&known->names, stream, options, &known->notices);
     list_init(&known->queued);
     list_init(&known->held);
+    list_init(&known->resting);
 }
 
 void known_keys_fini(struct known_keys *known)
 {
     size_t position = 0;
-    for (struct key_entry *key; (key = map_next(&known->keys, &position));)
+    for (struct key_entry *key;
+         (key = packed_keys_open(known, map_next(&known->keys, &position)));) {
+        key_entry_unlist(known, key);
         free_parts(key);
-    named_delete_all(&known->keys);
+        free(key);
+    }
+    map_fini(&known->keys);
+    buf_fini(&known->packed);
     for (size_t i = 0; i < SOURCES_MAX; i++) {
         if (known->sources[i]) {
             key_groups_free(&known->sources[i]->scopes);

@@ -48,20 +48,22 @@ struct period {
 
 enum change_list {
     CHANGES_NONE,
+    CHANGES_RESTING, /* none, and it may be packed */
     CHANGES_QUEUED,
     CHANGES_HELD,
 };
 
+/* A member that outlasts the handover must be packed too: see packed_keys.h. */
 struct key_entry {
     struct named named;
+    struct heap_node due; /* in `expiries` while alive, and in `markers` while not */
     struct field_entry *fields;
     struct source_entry sources; /* the first to speak of it; most keys have no other */
     struct owner_names *own_names;
     struct period period; /* the earliest; empty (first > last) if it was never updated */
     struct period *latest_period;
-    struct heap_node due; /* in `expiries` while alive, and in `markers` while not */
     struct list change;
-    int64_t arrived_us;
+    int64_t arrived_us; /* of the last message since it rested, or INT64_MAX */
     uint16_t field_count;
     uint16_t field_capacity;
     uint16_t live_count;
@@ -101,6 +103,9 @@ struct known_keys {
     uint64_t held_sources; /* a bit for each */
     struct list queued;    /* keys with changes for the table */
     struct list held;      /* keys whose changes are all of held sources */
+    struct list resting;   /* open keys with no changes, the longest so first */
+    size_t resting_count;
+    struct buf packed;
     uint64_t queued_count; /* ever */
     uint64_t handed_count;
 };
@@ -112,6 +117,35 @@ static inline bool known_keys_outranks(const struct known_keys *known, unsigned 
     if (stamp_is_backfill(next))
         return !stamp_is_backfill(held) && held.epoch == known->sources[source]->epoch;
     return stamp_is_later(held, next);
+}
+
+static inline bool key_entry_is_listed(const struct key_entry *key)
+{
+    return key->change_list > CHANGES_RESTING;
+}
+
+static inline void key_entry_unlist(struct known_keys *known, struct key_entry *key)
+{
+    known->resting_count -= key->change_list == CHANGES_RESTING;
+    key->change_list = CHANGES_NONE;
+    list_remove(&key->change);
+}
+
+/* For a key that is in no list. */
+static inline void key_entry_rest(struct known_keys *known, struct key_entry *key)
+{
+    known->resting_count++;
+    key->arrived_us = INT64_MAX;
+    key->change_list = CHANGES_RESTING;
+    list_append(&known->resting, &key->change);
+}
+
+static inline bool key_entry_has_changes(const struct key_entry *key)
+{
+    for (size_t i = 0; i < key->field_count; i++)
+        if (key->fields[i].changed)
+            return true;
+    return false;
 }
 
 void known_keys_init(struct known_keys *known, unsigned stream,
@@ -129,7 +163,7 @@ void known_keys_forget(struct known_keys *known, struct key_entry *key);
 /* Forgets up to `limit` markers that are past their time or their number. Returns whether more are.
  */
 bool known_keys_forget_markers(struct known_keys *known, size_t limit);
-/* Puts the key in a list of changes, or in none. A key that is queued keeps its place. */
+/* Puts the key in that list. A key that is queued keeps its place. */
 void known_keys_list(struct known_keys *known, struct key_entry *key, enum change_list list);
 /* Tells the source's deriver, if it has one, that the source has no part in the key. */
 void known_keys_tell_dropped(const struct known_keys *known, unsigned source, struct name key);

@@ -13,6 +13,7 @@
 
 #include "expiry.h"
 #include "key_fields.h"
+#include "packed_keys.h"
 #include "step_back.h"
 
 enum order_verdict {
@@ -58,7 +59,13 @@ static bool is_stranger(const struct message_context *context, struct slice owne
 static struct key_entry *find_key(const struct message_context *context,
                                   const struct decoded_record *record)
 {
-    return named_find(&context->known->keys, (struct name){record->owner, record->key});
+    return packed_keys_find(context->known, (struct name){record->owner, record->key});
+}
+
+static struct key_entry *key_of(const struct message_context *context,
+                                const struct group_member *member)
+{
+    return packed_keys_open(context->known, member->key);
 }
 
 static enum order_verdict compare_order(const struct message_context *context,
@@ -133,17 +140,17 @@ static void remove_key(const struct message_context *context, struct key_entry *
  * message, as a late one may yet show that it had moved to another group. */
 static void remove_member(const struct message_context *context, const struct group_member *member)
 {
-    struct stamp last = source_entry_find(member->key, source_of(context))->last;
+    struct stamp last = source_entry_find(key_of(context, member), source_of(context))->last;
     bool as_it_comes = is_backfill(context) || stamp_is_backfill(last);
     last.epoch = context->stamp.epoch;
-    remove_key(context, member->key, as_it_comes ? context->stamp : last);
+    remove_key(context, key_of(context, member), as_it_comes ? context->stamp : last);
 }
 
 static bool is_left_alone(const struct message_context *context, const struct group_member *member)
 {
     return context->message->is_repeat &&
            !step_back_is_rebuilding(context->known,
-                                    source_entry_find(member->key, source_of(context)));
+                                    source_entry_find(key_of(context, member), source_of(context)));
 }
 
 /* Records */
@@ -161,16 +168,16 @@ static void join_groups(struct message_context *context, struct key_entry *key,
     if (context->decoded->scope_count)
         key_group_join(groups, &source->scopes,
                        scope_name(&context->decoded->scopes[record->scope_index]), &entry->scope,
-                       key, context->serial);
+                       &key->named, context->serial);
     else if (source->rules.loads_owners)
         key_group_join(groups, &source->scopes, (struct name){record->owner, record->owner},
-                       &entry->scope, key, context->serial);
+                       &entry->scope, &key->named, context->serial);
     /* The usual message key is the record's own, and needs no remembering. */
     struct name name = message_key(context);
     if (record->owner.len == 0 && slice_equal(name.name, record->key))
         key_group_leave(groups, &entry->message_key);
     else if (name.name.len)
-        key_group_join(groups, &source->message_keys, name, &entry->message_key, key,
+        key_group_join(groups, &source->message_keys, name, &entry->message_key, &key->named,
                        context->serial);
 }
 
@@ -336,7 +343,8 @@ static bool sweep_one(struct message_context *context, struct name scope,
         key_group_unnamed(&context->source->scopes, scope, context->serial);
     if (!member)
         return false;
-    const struct source_entry *entry = source_entry_find(member->key, source_of(context));
+    const struct source_entry *entry =
+        source_entry_find(key_of(context, member), source_of(context));
     bool is_newer =
         ordered ? !gives_only_lists(context) &&
                       compare_order(context, entry->order, true, ordered->order) == ORDER_LOWER
@@ -347,7 +355,7 @@ static bool sweep_one(struct message_context *context, struct name scope,
     if (is_left_alone(context, member) || (is_newer && !keeps_older_fields))
         key_group_keep(member, context->serial);
     else if (is_newer)
-        remove_key(context, member->key, context->stamp);
+        remove_key(context, key_of(context, member), context->stamp);
     else
         remove_member(context, member);
     return true;
@@ -416,8 +424,8 @@ static bool regroup_step(struct message_context *context)
     struct group_member *member = replaces ? fed_earlier(context) : NULL;
     if (!member)
         return false;
-    struct source_entry *entry = source_entry_find(member->key, source_of(context));
-    member->key->depends_on_others = true;
+    struct source_entry *entry = source_entry_find(key_of(context, member), source_of(context));
+    key_of(context, member)->depends_on_others = true;
     if (stands(context, entry->last))
         key_group_keep(member, context->serial);
     else
@@ -432,8 +440,9 @@ static bool tombstone_step(struct message_context *context)
     if (member) {
         if (is_left_alone(context, member))
             key_group_keep(member, context->serial);
-        else if (stands(context, source_entry_find(member->key, source_of(context))->last))
-            remove_key(context, member->key, context->stamp);
+        else if (stands(context,
+                        source_entry_find(key_of(context, member), source_of(context))->last))
+            remove_key(context, key_of(context, member), context->stamp);
         else
             remove_member(context, member);
         return true;
@@ -442,7 +451,7 @@ static bool tombstone_step(struct message_context *context)
     if (!context->is_superseded && !is_repeat)
         key_group_stamp(&context->known->groups, &context->source->message_keys, name,
                         context->stamp);
-    struct key_entry *key = named_find(&context->known->keys, name);
+    struct key_entry *key = packed_keys_find(context->known, name);
     struct source_entry *entry = source_entry_find(key, source_of(context));
     if (entry && !entry->message_key &&
         (!is_repeat || step_back_is_rebuilding(context->known, entry)))

@@ -3,6 +3,7 @@
 #include "expiry.h"
 #include "key_fields.h"
 #include "message_context.h"
+#include "packed_keys.h"
 #include "reset.h"
 
 struct reconciler {
@@ -60,7 +61,7 @@ void reconciler_amend(struct reconciler *reconciler, unsigned source,
                       const struct decoded_record *record)
 {
     struct known_keys *known = &reconciler->known;
-    struct key_entry *key = named_find(&known->keys, (struct name){record->owner, record->key});
+    struct key_entry *key = packed_keys_find(known, (struct name){record->owner, record->key});
     struct source_entry *entry = source_entry_find(key, source);
     if (!entry || !key->live_count)
         return;
@@ -133,8 +134,8 @@ size_t reconciler_hand_over(struct reconciler *reconciler, struct batch *batch, 
     hand_over_notices(known, batch);
     for (size_t count = 0; count < limit && weight < limit && !list_empty(&known->queued);
          count++) {
-        struct key_entry *key = CONTAINER_OF(list_shift(&known->queued), struct key_entry, change);
-        key->change_list = CHANGES_NONE;
+        struct key_entry *key = CONTAINER_OF(known->queued.next, struct key_entry, change);
+        key_entry_unlist(known, key);
         known->handed_count++;
         /* Only a source that is behind can save it, and would then queue it again. */
         if (key->live_count && !key->was_shown && expiry_is_overdue(known, key, now_ms))
@@ -143,8 +144,15 @@ size_t reconciler_hand_over(struct reconciler *reconciler, struct batch *batch, 
             known_keys_list(known, key, CHANGES_HELD);
         else if (!key->live_count && !key->due.place)
             known_keys_forget(known, key);
+        else
+            key_entry_rest(known, key);
     }
     return weight;
+}
+
+void reconciler_pack(struct reconciler *reconciler, size_t open_max)
+{
+    packed_keys_trim(&reconciler->known, open_max);
 }
 
 uint64_t reconciler_queued_count(const struct reconciler *reconciler)

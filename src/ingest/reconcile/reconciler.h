@@ -57,7 +57,7 @@ void reconciler_add_source(struct reconciler *reconciler, unsigned source,
 void reconciler_begin(struct reconciler *reconciler, const struct timed_message *message,
                       const struct decoded *decoded);
 /* Applies up to about `limit` records of that message. Returns whether it is done. Until then, only
- * reconciler_hand_over may be called between steps. */
+ * reconciler_hand_over and reconciler_pack may be called between steps. */
 bool reconciler_step(struct reconciler *reconciler, size_t limit, struct reconcile_tally *tally);
 
 /* Changes or removes a key that the source has a part in, and does nothing to any other. This is no
@@ -82,6 +82,8 @@ bool reconciler_has_changes(const struct reconciler *reconciler);
  * weight, which is about the number of their fields. */
 size_t reconciler_hand_over(struct reconciler *reconciler, struct batch *batch, int64_t now_ms,
                             size_t limit);
+/* Leaves no more than this many of the keys without changes in the form that is quick to change. */
+void reconciler_pack(struct reconciler *reconciler, size_t open_max);
 /* How many changed records have been queued for the table, and how many of those have left. When
  * the second reaches what the first is now, all that is not held has been handed over. */
 uint64_t reconciler_queued_count(const struct reconciler *reconciler);

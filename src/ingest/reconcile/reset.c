@@ -1,11 +1,13 @@
 #include "reset.h"
 
 #include "key_fields.h"
+#include "packed_keys.h"
 
 static void end_day(struct known_keys *known, unsigned source)
 {
     size_t position = 0;
-    for (struct key_entry *key; (key = map_next(&known->keys, &position));) {
+    for (struct key_entry *key;
+         (key = packed_keys_open(known, map_next(&known->keys, &position)));) {
         uint16_t live_count = key->live_count;
         key_fields_reset(known, key, source);
         if (key->live_count == live_count)

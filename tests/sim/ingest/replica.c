@@ -72,7 +72,8 @@ void replica_start(struct ingest_world *world, struct replica *replica)
     replica->table = table_create(&scenario->stream, &replica->woken);
     replica->intake = intake_create(
         &(struct ingest_options){&scenario->stream, 1, scenario->options,
-                                 (size_t)scenario->source_count, replica->metrics},
+                                 (size_t)scenario->source_count, replica->metrics,
+                                 .packs_every_key = replica->steady_offset_ms % 2},
         &(struct intake_hooks){replica, decode_elsewhere, on_answer_applied, on_caught_up},
         now_of(replica));
     for (int source = 0; source < scenario->source_count; source++) {

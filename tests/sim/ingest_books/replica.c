@@ -17,7 +17,8 @@ void replica_start(struct books_world *world, struct books_replica *replica)
 {
     *replica = (struct books_replica){metrics_create()};
     replica->intake = intake_create(
-        &(struct ingest_options){&world->stream, 1, &world->source, 1, replica->metrics},
+        &(struct ingest_options){&world->stream, 1, &world->source, 1, replica->metrics,
+                                 .packs_every_key = world->seed % 2},
         &(struct intake_hooks){.caught_up = on_caught_up}, now_of(world));
     for (int i = 0; i < PARTITIONS; i++)
         replica->readers[i].partition =

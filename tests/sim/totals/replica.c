@@ -51,7 +51,8 @@ void replica_start(struct totals_world *world, struct totals_replica *replica)
     list_init(&replica->woken);
     replica->intake =
         intake_create(&(struct ingest_options){config->streams, STREAMS, config->sources, STREAMS,
-                                               replica->metrics},
+                                               replica->metrics,
+                                               .packs_every_key = replica->steady_offset_ms % 2},
                       &(struct intake_hooks){.caught_up = on_caught_up}, now_of(replica));
     for (unsigned stream = 0; stream < STREAMS; stream++) {
         replica->tables[stream] = table_create(&config->streams[stream], &replica->woken);
