@@ -1,6 +1,5 @@
 #include "tickfan/base/arena.h"
 
-#include <stdalign.h>
 #include <stdlib.h>
 
 enum {
@@ -13,22 +12,15 @@ struct arena_block {
     alignas(max_align_t) char bytes[];
 };
 
-void *arena_alloc(struct arena *arena, size_t size)
+/* Its size is a multiple of the alignment, and so is what is left of it at any time. */
+void arena_add_block(struct arena *arena, size_t size)
 {
     REQUIRE(size < SIZE_MAX / 2);
-    size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-    if (!arena->block || arena->block->size - arena->used < size) {
-        size_t block_size = MAX(size, BLOCK_BYTES);
-        struct arena_block *block = mem_alloc(sizeof *block + block_size);
-        block->older = arena->block;
-        block->size = block_size;
-        arena->block = block;
-        arena->used = 0;
-    }
-    void *memory = arena->block->bytes + arena->used;
-    arena->used += size;
-    arena->total += size;
-    return memory;
+    size = MAX((size | (alignof(max_align_t) - 1)) + 1, BLOCK_BYTES);
+    struct arena_block *block = mem_alloc(sizeof *block + size);
+    block->older = arena->block;
+    block->size = size;
+    *arena = (struct arena){block, block->bytes, size, arena->total};
 }
 
 void *arena_zalloc(struct arena *arena, size_t count, size_t size)
@@ -55,12 +47,12 @@ void arena_reset(struct arena *arena)
         free(block);
         block = older;
     }
-    *arena = (struct arena){.block = block};
+    *arena = block ? (struct arena){block, block->bytes, BLOCK_BYTES} : (struct arena){0};
 }
 
 void arena_fini(struct arena *arena)
 {
     arena_reset(arena);
     free(arena->block);
-    arena->block = NULL;
+    *arena = (struct arena){0};
 }

@@ -1,5 +1,6 @@
 #include "tickfan/base/number.h"
 
+#include <endian.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,18 +9,40 @@ enum {
     TRIED_DECIMALS_MAX = 10
 };
 
-/* `digits` with a point before the last `decimals` of them. */
+/* The eight digits of a number below 10^8, a byte each, the first lowest. Each step splits all the
+ * parts in two at once, dividing by a multiplication. */
+static uint64_t spread_digits(uint64_t number)
+{
+    uint64_t fours = number / 10000 | number % 10000 << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & UINT64_C(0x7f0000007f);
+    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    uint64_t tens = twos * 103 >> 10 & UINT64_C(0x000f000f000f000f);
+    return tens | (twos - tens * 10) << 8;
+}
+
+/* `digits` with a point before the last `decimals` of them, of which there are at most 15. */
 static void add_fixed(struct buf *out, uint64_t digits, size_t decimals)
 {
-    char text[32];
-    size_t start = sizeof text;
-    for (size_t written = 0; digits || written <= decimals; written++) {
-        if (decimals && written == decimals)
-            text[--start] = '.';
-        text[--start] = (char)('0' + digits % 10);
-        digits /= 10;
-    }
-    buf_add(out, (struct slice){text + start, sizeof text - start});
+    enum {
+        DIGITS_MAX = 24
+    };
+    char text[2 * DIGITS_MAX];
+    size_t start = DIGITS_MAX;
+    uint64_t eight;
+    do {
+        eight = spread_digits(digits % 100000000);
+        digits /= 100000000;
+        start -= sizeof eight;
+        memcpy(text + start, &(uint64_t){htole64(eight + UINT64_MAX / 255 * '0')}, sizeof eight);
+    } while (digits || start + decimals >= DIGITS_MAX);
+    size_t point = DIGITS_MAX - decimals;
+    start = MIN(start + (size_t)__builtin_ctzll(eight | UINT64_C(1) << 56) / 8, point - 1);
+    /* Copies of a fixed size need no call. */
+    char *next = buf_reserve(out, sizeof text);
+    memcpy(next, text + start, DIGITS_MAX);
+    next[point - start] = '.';
+    memcpy(next + point - start + 1, text + point, 16);
+    out->len += DIGITS_MAX - start + (decimals > 0);
 }
 
 void number_add_uint(struct buf *out, uint64_t value)

@@ -81,11 +81,16 @@ static bool read_list(struct decoder *decoder, const struct level_rule *rule, st
 static bool read_counter(struct decoder *decoder, const struct field_rule *rule, uint64_t *counter)
 {
     const struct node *node = lookup_path(&decoder->lookup, rule->path);
-    if (node && node->kind == NODE_SCALAR &&
-        number_parse_uint(slice_trim(node_text(node, &decoder->scalar_text)), counter))
-        return true;
     *counter = 0;
-    return false;
+    if (!node || node->kind != NODE_SCALAR)
+        return false;
+    uint64_t number = node->value.natural;
+    bool is_counter =
+        node->value.type == VALUE_UINT ||
+        (node->value.type == VALUE_INT && node->value.integer >= 0) ||
+        number_parse_uint(slice_trim(node_text(node, &decoder->scalar_text)), &number);
+    *counter = is_counter ? number : 0;
+    return is_counter;
 }
 
 /* A snapshot is taken whatever its counter. */

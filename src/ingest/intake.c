@@ -171,6 +171,16 @@ static enum source_feed feed_of(const struct source_options *options)
     return options->redis || options->demo ? FEED_PLAIN : FEED_NONE;
 }
 
+static bool only_values_matter(const struct ingest_options *options,
+                               const struct source_options *source)
+{
+    size_t source_count = 0;
+    for (size_t i = 0; i < options->source_count; i++)
+        source_count += options->sources[i].stream == source->stream;
+    return source_count == 1 && !options->streams[source->stream].ttl_ms &&
+           !source_loads_owners(source);
+}
+
 static void init_source(struct intake *intake, const struct ingest_options *options, unsigned index,
                         struct moment now)
 {
@@ -198,7 +208,8 @@ static void init_source(struct intake *intake, const struct ingest_options *opti
     if (source->stream->reconciler) {
         source->deriver = rules.deriver = deriver_create(&(struct deriver_setup){
             index, given, &options->streams[given->stream], source->stream->reconciler,
-            &source->losses, &source->stream->clock, &source->stream->sequencer.now_ms});
+            &source->losses, &source->stream->clock, &source->stream->sequencer.now_ms,
+            only_values_matter(options, given)});
         reconciler_add_source(source->stream->reconciler, index, &rules);
     }
     pipeline_hold(source);

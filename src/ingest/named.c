@@ -2,6 +2,10 @@
 
 #include <stdlib.h>
 
+enum {
+    PREFETCHED_BYTES = 192
+};
+
 static uint64_t hash_name(struct name name)
 {
     return hash_bytes(name.name, name.owner.len ? hash_bytes(name.owner, 0) : 0);
@@ -9,6 +13,8 @@ static uint64_t hash_name(struct name name)
 
 static bool has_name(const void *item, const void *name)
 {
+    /* The name lies behind the thing, which will be read next anyway. */
+    mem_prefetch(item, PREFETCHED_BYTES);
     return named_is(item, *(const struct name *)name);
 }
 
@@ -28,6 +34,11 @@ static struct named *create(struct name name, size_t size)
         memcpy(bytes + name.owner.len, name.name.ptr, name.name.len);
     *named = (struct named){(uint16_t)size, (uint16_t)name.name.len, name.owner.len & 0xffffff};
     return named;
+}
+
+void named_prefetch(const struct map *map, struct name name)
+{
+    mem_prefetch(map_find(map, hash_name(name), NULL, NULL), PREFETCHED_BYTES);
 }
 
 void *named_add(struct map *map, struct name name, size_t size)

@@ -29,6 +29,8 @@ static inline bool named_is(const struct named *named, struct name name)
 }
 
 void *named_find(const struct map *map, struct name name);
+/* For a thing that is soon to be found. */
+void named_prefetch(const struct map *map, struct name name);
 /* Adds a zeroed thing of `size` bytes, which holds its own copy of the name. */
 __attribute__((returns_nonnull)) void *named_add(struct map *map, struct name name, size_t size);
 /* Puts such a thing in the place of `old`, which the caller frees. */

@@ -45,7 +45,7 @@ void value_add_json(struct buf *out, const struct value *value)
     }
 }
 
-double value_number(const struct value *value)
+double value_convert_number(const struct value *value)
 {
     long double number;
     switch (value->type) {
@@ -55,8 +55,6 @@ double value_number(const struct value *value)
         return (double)value->natural;
     case VALUE_FLOAT:
         return number_widen(value->single);
-    case VALUE_DOUBLE:
-        return value->real;
     case VALUE_STRING:
         return number_parse_exact(value->text, &number) ? (double)number : NAN;
     default:

@@ -12,6 +12,10 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
+enum {
+    CACHE_LINE_BYTES = 64
+};
+
 /* For broken invariants only, never for bad input. Stays on in release builds. */
 #define REQUIRE(condition) ((condition) ? (void)0 : core_abort(__FILE__, __LINE__, #condition))
 
@@ -25,6 +29,15 @@ __attribute__((returns_nonnull)) MUST_USE void *mem_zalloc(size_t count, size_t 
 __attribute__((returns_nonnull)) MUST_USE void *mem_resize(void *old, size_t count, size_t size);
 /* The same for what a library has allocated. */
 __attribute__((returns_nonnull)) MUST_USE void *mem_checked(void *memory);
+
+/* Asks for memory that will soon be read, so that several waits for it overlap. NULL is harmless.
+ */
+static inline void mem_prefetch(const void *start, size_t size)
+{
+    for (size_t offset = 0; start && offset < size + CACHE_LINE_BYTES - 1;
+         offset += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)start + offset);
+}
 
 /* Makes room for element `count` of a growing array and returns the array, which may have moved. */
 __attribute__((returns_nonnull)) MUST_USE void *mem_grow(void *array, size_t count,

@@ -45,5 +45,11 @@ static inline bool value_is_gone(const struct value *value)
 
 /* `null` for a value that is gone, and a string for an integer past 2^53. */
 void value_add_json(struct buf *out, const struct value *value);
+/* For what is not a double. */
+double value_convert_number(const struct value *value);
+
 /* Of a number or a decimal string; NAN for anything else. */
-double value_number(const struct value *value);
+static inline double value_number(const struct value *value)
+{
+    return value->type == VALUE_DOUBLE ? value->real : value_convert_number(value);
+}

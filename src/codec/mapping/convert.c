@@ -7,6 +7,11 @@
 static bool to_time(const struct node *node, const struct conversion *conversion,
                     struct value *value)
 {
+    /* Unix ms from 1978 to 2280, as most feeds have it, need no arithmetic. */
+    *value = node->value;
+    if (node->kind == NODE_SCALAR && value->type == VALUE_INT && !conversion->time_form &&
+        value->integer > INT64_C(250000000000) && value->integer < INT64_C(9800000000000))
+        return true;
     long double ns;
     if (!node_to_time_ns(node, conversion, &ns) || fabsl(ns) > 1e21L)
         return false;

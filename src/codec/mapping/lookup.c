@@ -227,8 +227,22 @@ static inline struct node *tally(struct lookup *lookup, const struct path *path,
     return found;
 }
 
+/* Most paths are one name in the record, and find it. */
+static struct node *find_plain_member(const struct lookup *lookup, const struct path *path)
+{
+    bool is_plain = path->origin == FROM_RECORD && path->step_count == 1 && !path->collects;
+    struct node *node =
+        is_plain && lookup->record ? node_member(lookup->record, path->steps[0].name) : NULL;
+    return node && (!path->otherwise || has_value(node)) ? node : NULL;
+}
+
 struct node *lookup_path(struct lookup *lookup, const struct path *path)
 {
+    struct node *member = find_plain_member(lookup, path);
+    if (member) {
+        unmatched_note_find(&lookup->unmatched, path);
+        return member;
+    }
     return tally(lookup, path, first_of(lookup, path, find, has_value));
 }
 

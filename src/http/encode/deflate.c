@@ -18,7 +18,6 @@ enum {
     MATCH_BYTES_MIN = 4,
     /* Zeros before and after the text, so that words can be read past its ends. */
     MARGIN_BYTES = 64,
-    CACHE_LINE_BYTES = 64,
     /* Stands for private text in the history. UTF-8 never has it. */
     PRIVATE_BYTE = 0xff,
 };

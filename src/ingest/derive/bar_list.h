@@ -7,8 +7,9 @@
 struct bar {
     bool is_packed; /* then the bytes take the place of all that follows */
     bool is_partial;
-    bool was_given;  /* to the reconciler */
-    uint32_t change; /* its place among the changes of the message at hand, from 1; or 0 */
+    bool was_given;   /* to the reconciler */
+    bool is_deferred; /* the reconciler is yet to ask for its totals; only the last can be */
+    uint32_t change;  /* its place among the changes of the message at hand, from 1; or 0 */
     struct total totals[];
 };
 

@@ -2,7 +2,10 @@
  * event time in each list, and every bar that a message has changed becomes one record.
  *
  * The bars are a function of the messages alone, and not of their order or of what the reconciler
- * does with the records. So a bar that `ttl` has removed comes back whole with its next trade. */
+ * does with the records. So a bar that `ttl` has removed comes back whole with its next trade.
+ *
+ * Nearly every trade is for the last bar of each list. Where the stream allows it, that bar's
+ * totals are deferred, and further trades make no record until the table has taken them. */
 #include "bars.h"
 
 #include "../heap.h"
@@ -45,6 +48,7 @@ struct bars {
     struct map series;
     struct heap idle;
     size_t bar_count;
+    struct series *resolved; /* the last whose totals were asked for */
 
     struct change *changes;
     size_t change_count;
@@ -86,13 +90,35 @@ static struct decoded_record name_record(struct bars *all, struct change change)
     return (struct decoded_record){.key = buf_slice(&all->key), .owner = name.owner};
 }
 
+static bool may_defer(const struct bars *all)
+{
+    return all->setup.only_values_matter && !all->gives_whole_bars;
+}
+
 static void note_change(struct bars *all, struct change change)
 {
-    if (change.bar->change)
+    if (change.bar->change || (change.bar->is_deferred && may_defer(all)))
         return;
     all->changes = mem_grow(all->changes, all->change_count, &all->change_capacity, sizeof change);
     all->changes[all->change_count++] = change;
     change.bar->change = (uint32_t)all->change_count;
+}
+
+/* Puts the values of the last bar's totals in the place of the deferred ones. */
+static void end_deferring(struct bars *all, struct series *series, size_t period)
+{
+    const struct totals_rules *rules = all->rules;
+    struct listed_bar last = series->lists[period].last;
+    struct record_field *fields = arena_alloc(&all->arena, rules->field_count * sizeof *fields);
+    for (size_t i = 0; i < rules->field_count; i++)
+        fields[i] = (struct record_field){
+            rules->fields[i].name,
+            .value = total_value(&last.bar->totals[i], rules->fields[i].kind, &all->arena)};
+    struct decoded_record record = name_record(all, (struct change){series, period, last.start_ms});
+    record.fields = fields;
+    record.field_count = rules->field_count;
+    reconciler_amend(all->setup.reconciler, all->setup.source, &record);
+    last.bar->is_deferred = false;
 }
 
 static void remove_oldest(struct bars *all, struct series *series, size_t period)
@@ -131,6 +157,8 @@ static struct bar *add_bar(struct bars *all, const struct trade *trade, size_t p
         refuse_for_room(all, trade);
         return NULL;
     }
+    if (list->count && list->last.bar->is_deferred && bucket.start_ms > list->last.start_ms)
+        end_deferring(all, trade->series, period);
     struct bar *bar = bar_list_add(list, all->rules, bucket.start_ms);
     bar->is_partial =
         bucket.start_ms <= trade->series->lacks_until_ms || gaps_overlap(&all->gaps, bucket);
@@ -233,6 +261,9 @@ static void take_reading(struct bars *all, const struct trade *trade,
 static void add_to_bars(struct bars *all, struct trade *trade)
 {
     const struct totals_rules *rules = all->rules;
+    for (size_t period = 0; period < rules->period_count; period++)
+        mem_prefetch(trade->series->lists[period].last.bar,
+                     rules->field_count * sizeof(struct total));
     for (size_t period = 0; period < rules->period_count; period++) {
         struct time_span bucket = bucket_at(all, period, trade->order.event_ms);
         struct bar *bar = bar_list_find(&trade->series->lists[period], rules, bucket.start_ms);
@@ -248,10 +279,12 @@ static void add_to_bars(struct bars *all, struct trade *trade)
             continue;
         }
         /* A trade with no price leaves the close as it is. */
+        if (value_is_gone(&field->value))
+            continue;
+        struct total_input input = total_input_of(kind, &field->value, trade->order);
         for (size_t period = 0; period < rules->period_count; period++)
-            if (trade->bars[period] && !value_is_gone(&field->value))
-                total_take(&trade->bars[period]->totals[field->rule], kind, &field->value,
-                           trade->order);
+            if (trade->bars[period])
+                total_take(&trade->bars[period]->totals[field->rule], &input);
     }
 }
 
@@ -302,18 +335,23 @@ static struct record_field *add_bar_fields(const struct bars *all, struct change
     return next;
 }
 
-static struct decoded_record make_record(struct bars *all, struct change change)
+static struct decoded_record make_record(struct bars *all, struct change change, bool defers)
 {
     const struct totals_rules *rules = all->rules;
     struct bar *bar = change.bar;
     bool whole = !bar->was_given || all->gives_whole_bars;
     bar->was_given = true;
+    bar->is_deferred |= defers;
     struct record_field *fields =
         arena_alloc(&all->arena, (rules->field_count + ADDED_FIELDS) * sizeof *fields);
     struct record_field *next = whole ? add_bar_fields(all, change, fields) : fields;
     for (size_t i = 0; i < rules->field_count; i++) {
         struct total *total = &bar->totals[i];
-        if (whole ? total->is_set : total->is_changed)
+        if (defers)
+            *next++ = (struct record_field){
+                rules->fields[i].name,
+                .value = deferred_value((unsigned)(change.period * RECORD_FIELDS_MAX + i))};
+        else if (whole ? total->is_set : total->is_changed)
             *next++ = (struct record_field){
                 rules->fields[i].name,
                 .value = total_value(total, rules->fields[i].kind, &all->arena)};
@@ -355,13 +393,28 @@ static const struct decoded *take(struct deriver *deriver, const struct timed_me
         bool is_usual =
             change.bar->was_given && change.bar == change.series->lists[change.period].last.bar;
         change.bar->change = 0;
-        records[all->result.record_count++] = make_record(all, change);
+        records[all->result.record_count++] = make_record(all, change, is_usual && may_defer(all));
         if (!is_usual)
             pack_old_bars(all, change);
     }
     all->change_count = 0;
     all->result.records = records;
     return &all->result;
+}
+
+/* The key is the series', the period's and the bar's start, with slashes between. */
+static struct value resolve(struct deriver *deriver, struct name key, unsigned which)
+{
+    struct bars *all = bars_of(deriver);
+    size_t period = which / RECORD_FIELDS_MAX;
+    size_t field = which % RECORD_FIELDS_MAX;
+    const char *slash = memrchr(key.name.ptr, '/', key.name.len);
+    key.name.len = (size_t)(slash - key.name.ptr) - all->rules->periods[period].label.len - 1;
+    if (!all->resolved || !named_is(&all->resolved->named, key))
+        all->resolved = named_find(&all->series, key);
+    struct bar *bar = all->resolved->lists[period].last.bar;
+    bar->is_deferred = false;
+    return total_value(&bar->totals[field], all->rules->fields[field].kind, &all->arena);
 }
 
 static void note_break(struct deriver *deriver, const struct timed_message *next)
@@ -409,6 +462,7 @@ struct deriver *bars_create(const struct deriver_setup *setup)
                                              .note_break = note_break,
                                              .advance = advance,
                                              .key_dropped = key_dropped,
+                                             .resolve = resolve,
                                              .destroy = destroy};
     const struct stream_options *stream = setup->stream;
     const struct totals_rules *rules = mapping_totals(setup->options->mapping);

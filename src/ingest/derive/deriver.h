@@ -17,6 +17,9 @@ struct deriver_setup {
     struct losses *losses;
     const struct feed_clock *clock;
     const int64_t *now_ms; /* on that clock, as of the last pass */
+    /* The stream has no `ttl`, no other source and no load. So it does not matter when a field was
+     * written, and a record that would only defer what is deferred already may be left out. */
+    bool only_values_matter;
 };
 
 /* The first member of each kind's own state. */

@@ -34,47 +34,56 @@ static struct value chosen(const struct total *total)
                 : (struct value){total->type, .natural = total->bits};
 }
 
-static void choose(struct total *total, const struct value *input, struct input_order order)
+static void keep_text(struct total *total, struct kept_text *old, const struct value *value)
 {
-    struct kept_text *text = text_of(total);
-    *total = (struct total){.bits = input->natural,
-                            .event_ms = order.event_ms,
-                            .broker_ms = order.broker_ms,
-                            .partition = order.partition,
-                            .type = (uint8_t)input->type,
-                            .is_set = true,
-                            .is_changed = true};
-    if (input->type < VALUE_STRING) {
-        free(text);
+    if (value->type < VALUE_STRING) {
+        free(old);
         return;
     }
-    total->text = mem_resize(text, 1, sizeof *text + input->text.len);
-    total->text->len = input->text.len;
-    if (input->text.len)
-        memcpy(total->text->bytes, input->text.ptr, input->text.len);
+    total->text = mem_resize(old, 1, sizeof *old + value->text.len);
+    total->text->len = value->text.len;
+    if (value->text.len)
+        memcpy(total->text->bytes, value->text.ptr, value->text.len);
 }
 
-static bool beats(const struct total *total, enum total_kind kind, const struct value *input,
-                  struct input_order order)
+static void choose(struct total *total, const struct total_input *input)
 {
-    if (kind == TOTAL_MIN || kind == TOTAL_MAX) {
-        struct value held = chosen(total);
-        double above = value_number(input) - value_number(&held);
+    struct kept_text *old = text_of(total);
+    *total = (struct total){.bits = input->value->natural,
+                            .event_ms = input->order.event_ms,
+                            .broker_ms = input->order.broker_ms,
+                            .partition = input->order.partition,
+                            .type = (uint8_t)input->value->type,
+                            .is_set = true,
+                            .is_changed = true};
+    if (old || input->value->type >= VALUE_STRING)
+        keep_text(total, old, input->value);
+}
+
+static double chosen_number(const struct total *total)
+{
+    struct value value = chosen(total);
+    return value_number(&value);
+}
+
+static bool beats(const struct total *total, const struct total_input *input)
+{
+    if (input->kind == TOTAL_MIN || input->kind == TOTAL_MAX) {
+        double above = input->number - chosen_number(total);
         if (above != 0)
-            return (above > 0) == (kind == TOTAL_MAX);
+            return (above > 0) == (input->kind == TOTAL_MAX);
     }
     /* Of two spellings of one number, the first stays. */
     struct input_order held = {total->event_ms, total->broker_ms, total->partition};
-    return input_is_later(order, held) == (kind == TOTAL_LAST);
+    return input_is_later(input->order, held) == (input->kind == TOTAL_LAST);
 }
 
-bool total_take(struct total *total, enum total_kind kind, const struct value *input,
-                struct input_order order)
+bool total_take(struct total *total, const struct total_input *input)
 {
-    if (kind >= TOTAL_SUM)
-        total_add(total, value_number(input));
-    else if (!total->is_set || beats(total, kind, input, order))
-        choose(total, input, order);
+    if (input->kind >= TOTAL_SUM)
+        total_add(total, input->number);
+    else if (!total->is_set || beats(total, input))
+        choose(total, input);
     else
         return false;
     return true;

@@ -50,9 +50,23 @@ static inline bool input_is_later(struct input_order next, struct input_order he
                                             : next.partition > held.partition;
 }
 
-/* For every kind but TOTAL_INCREASE. Returns whether the total may have changed. */
-bool total_take(struct total *total, enum total_kind kind, const struct value *input,
-                struct input_order order);
+/* For every kind but TOTAL_INCREASE. */
+struct total_input {
+    enum total_kind kind;
+    const struct value *value;
+    double number; /* where the kind needs it */
+    struct input_order order;
+};
+
+static inline struct total_input total_input_of(enum total_kind kind, const struct value *value,
+                                                struct input_order order)
+{
+    bool goes_by_time = kind == TOTAL_FIRST || kind == TOTAL_LAST;
+    return (struct total_input){kind, value, goes_by_time ? 0 : value_number(value), order};
+}
+
+/* Returns whether the total may have changed. */
+bool total_take(struct total *total, const struct total_input *input);
 /* Adds to a sum, a count or an increase. */
 void total_add(struct total *total, double amount);
 /* Text is copied to the arena. */

@@ -101,10 +101,11 @@ static bool feed(struct key_totals *key, const struct total_rule *rule,
     struct total *total = &key->totals[input->rule];
     int64_t from_ms = rule->resets ? key->day.start_ms : INT64_MIN;
     bool counts = order.event_ms >= from_ms && order.broker_ms >= from_ms;
+    struct total_input taken = total_input_of(rule->kind, &input->value, order);
     if (rule->kind != TOTAL_INCREASE)
-        return counts && total_take(total, rule->kind, &input->value, order);
-    struct growth growth = running_take(&key->runnings[input->rule],
-                                        (struct reading){order, value_number(&input->value)});
+        return counts && total_take(total, &taken);
+    struct growth growth =
+        running_take(&key->runnings[input->rule], (struct reading){order, taken.number});
     bool mends = growth.is_late && growth.next_event_ms >= from_ms;
     if (counts)
         total_add_growth(total, growth.value, growth.from);

@@ -8,6 +8,7 @@
 enum {
     RECORD_WEIGHT = 4,
     TEXT_BYTES_PER_WEIGHT = 64,
+    DEFERRED_WEIGHT = 3,
     DEFERRED_BYTES_PER_WEIGHT = 8,
 };
 
@@ -232,7 +233,8 @@ static size_t hand_over_deferred(const struct known_keys *known, struct name key
     batch_set(batch, update, field->id, &value);
     field->changed = false;
     field->shown = true;
-    return 1 + (value.type >= VALUE_STRING ? value.text.len / DEFERRED_BYTES_PER_WEIGHT : 0);
+    return DEFERRED_WEIGHT +
+           (value.type >= VALUE_STRING ? value.text.len / DEFERRED_BYTES_PER_WEIGHT : 0);
 }
 
 bool key_fields_hand_over(const struct known_keys *known, struct key_entry *key,

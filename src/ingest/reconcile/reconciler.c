@@ -79,6 +79,7 @@ void reconciler_amend(struct reconciler *reconciler, unsigned source,
 
 void reconciler_expire_key(struct reconciler *reconciler, struct name key, int64_t time_ms)
 {
+    named_prefetch(&reconciler->known.keys, key);
     expiry_end_due_periods(&reconciler->known, key, time_ms);
 }
 

@@ -5,7 +5,7 @@
 
 enum {
     RUN_LEVELS_MAX = 32,
-    LEVELS_PER_CACHE_LINE = 4,
+    PREFETCHED_RUNS_MAX = 64,
 };
 
 /* Never empty. Its prices are at least `floor`, and below the next run's. */
@@ -17,6 +17,11 @@ struct level_run {
 
 static size_t find_run(const struct sorted_levels *side, double price)
 {
+    /* Most updates are near the best price. */
+    for (size_t at = 0; at < 2; at++)
+        if (at + 1 == side->run_count || price < side->runs[at + 1].floor)
+            return at;
+    mem_prefetch(side->runs, MIN(side->run_count, PREFETCHED_RUNS_MAX) * sizeof *side->runs);
     size_t at = 0;
     for (size_t count = side->run_count; count > 1; count -= count / 2)
         at += side->runs[at + count / 2].floor <= price ? count / 2 : 0;
@@ -26,8 +31,7 @@ static size_t find_run(const struct sorted_levels *side, double price)
 /* With many books a run is seldom in the cache, so all of it is asked for at once. */
 static size_t count_below(const struct level_run *run, double price)
 {
-    for (size_t i = 0; i < run->count; i += LEVELS_PER_CACHE_LINE)
-        __builtin_prefetch(&run->levels[i]);
+    mem_prefetch(run->levels, run->count * sizeof *run->levels);
     size_t at = 0;
     for (size_t count = run->count; count > 1; count -= count / 2)
         at += run->levels[at + count / 2].price < price ? count / 2 : 0;
