@@ -48,8 +48,7 @@ double slot_number(const struct slot *slot)
                                      : NAN;
 }
 
-/* Each text has one form, so that equal texts give equal slots. A long value is left to be added.
- */
+/* Each text has one form, so equal texts give equal slots. A long value is left to be added. */
 static struct slot form_of(struct slice json, const struct value *value)
 {
     if (json.len == 0)

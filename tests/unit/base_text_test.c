@@ -1,4 +1,6 @@
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "tickfan/base/number.h"
@@ -62,6 +64,25 @@ TEST(any_number_reads_back_the_same)
     buf_fini(&out);
 }
 
+TEST(digits_of_any_length_print_as_printf_has_them)
+{
+    struct random random = {1};
+    struct buf out = {0};
+    for (int i = 0; i < 50000; i++) {
+        char expected[48];
+        uint64_t whole = random_next(&random) >> i % 64;
+        snprintf(expected, sizeof expected, "%" PRIu64, whole);
+        out.len = 0;
+        number_add_uint(&out, whole);
+        assert_string_equal(buf_text(&out), expected);
+        int decimals = 1 + i % 10;
+        double real = (double)(whole % 10000000000000 * 10 + 7) / pow(10, decimals);
+        snprintf(expected, sizeof expected, "%.*f", decimals, real);
+        expect_double(real, expected);
+    }
+    buf_fini(&out);
+}
+
 TEST(integers_that_javascript_would_round_are_strings)
 {
     expect_json((struct value){VALUE_INT, .integer = -9007199254740992}, "-9007199254740992");
@@ -117,6 +138,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_print_in_their_shortest_form),
         cmocka_unit_test(any_number_reads_back_the_same),
+        cmocka_unit_test(digits_of_any_length_print_as_printf_has_them),
         cmocka_unit_test(integers_that_javascript_would_round_are_strings),
         cmocka_unit_test(text_stays_on_one_line),
         cmocka_unit_test(quantities_need_a_unit),

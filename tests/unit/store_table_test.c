@@ -174,6 +174,60 @@ TEST(the_key_index_lists_a_prefix_in_order_as_keys_come_and_are_forgotten)
     table_destroy(table);
 }
 
+static void set_key(struct table *table, const char *key, enum value_type type)
+{
+    struct pending_field field = {0, .value = {type, .real = (double)table->tick}};
+    table_apply(table,
+                &(struct pending_record){.key = slice_of(key), .fields = &field, .field_count = 1});
+}
+
+static size_t count_watched(const struct key_watch *watch)
+{
+    size_t count = 0;
+    for (struct record *record = watch->records; record; record = record_same_name(record))
+        count++;
+    return count;
+}
+
+TEST(a_late_watch_finds_every_key_that_folds_to_its_name)
+{
+    static const char *const spellings[] = {"a\"pl", "A\"PL", "Ａ\"ＰＬ", "a\"Pl"};
+    struct arena arena = {0};
+    struct slice name = fold_key(&arena, slice_of(spellings[0]));
+    /* With and without the map that a table of many keys has. */
+    for (int others = 0; others <= 20; others += 20) {
+        struct table *table = make_table(1);
+        for (int key = 0; key < others; key++)
+            put(table, key, 1, 1);
+        for (size_t i = 0; i < 3; i++) {
+            table_advance(table, 2 + i, 0);
+            set_key(table, spellings[i], VALUE_DOUBLE);
+        }
+        assert_int_equal(table->key_watches.count, 0);
+        struct owner_table *owner_table = owner_table_acquire(table, SLICE(""));
+        struct key_watch *watch = key_watch_acquire(owner_table, KEY_WATCH_NAME, name);
+        assert_int_equal(watch->last_change.tick, 4);
+        table_advance(table, 5, 0);
+        set_key(table, spellings[3], VALUE_DOUBLE);
+        assert_int_equal(watch->last_change.tick, 5);
+        for (size_t gone = 0; gone < COUNT_OF(spellings); gone++) {
+            assert_int_equal(count_watched(watch), COUNT_OF(spellings) - gone);
+            assert_ptr_equal(key_index_find(owner_table, name), watch->records);
+            struct slice key = slice_of(spellings[gone * 3 % 4]);
+            assert_true(slice_equal(record_key(owner_table_find(owner_table, key)), key));
+            set_key(table, key.ptr, VALUE_GONE);
+            table_advance(table, table->tick + 1, table->tick);
+            assert_null(owner_table_find(owner_table, key));
+        }
+        assert_null(watch->records);
+        key_watch_release(watch);
+        assert_int_equal(table->key_watches.count, 0);
+        owner_table_release(owner_table);
+        table_destroy(table);
+    }
+    arena_fini(&arena);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -182,6 +236,7 @@ int main(void)
         cmocka_unit_test(churning_keys_leave_bounded_history_and_then_nothing),
         cmocka_unit_test(boxes_reach_the_poles_and_cross_the_date_line),
         cmocka_unit_test(the_key_index_lists_a_prefix_in_order_as_keys_come_and_are_forgotten),
+        cmocka_unit_test(a_late_watch_finds_every_key_that_folds_to_its_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

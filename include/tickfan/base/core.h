@@ -30,8 +30,7 @@ __attribute__((returns_nonnull)) MUST_USE void *mem_resize(void *old, size_t cou
 /* The same for what a library has allocated. */
 __attribute__((returns_nonnull)) MUST_USE void *mem_checked(void *memory);
 
-/* Asks for memory that will soon be read, so that several waits for it overlap. NULL is harmless.
- */
+/* Asks early for memory that will soon be read, so that waits overlap. NULL is harmless. */
 static inline void mem_prefetch(const void *start, size_t size)
 {
     for (size_t offset = 0; start && offset < size + CACHE_LINE_BYTES - 1;

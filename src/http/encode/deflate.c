@@ -216,8 +216,7 @@ void deflate_add(struct deflate_writer *writer, struct deflate_history *history,
         return;
     }
     /* Other clients have pushed them out of the cache since this one's last frame. */
-    for (size_t offset = 0; offset < sizeof history->places; offset += CACHE_LINE_BYTES)
-        __builtin_prefetch((char *)history->places + offset);
+    mem_prefetch(history->places, sizeof history->places);
     struct match_search search = {.text = fill_window(&writer->window, history, text),
                                   .len = (ptrdiff_t)text.len,
                                   .history_len = history->len,

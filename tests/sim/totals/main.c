@@ -16,6 +16,9 @@ static void add_source(const struct totals_world *world, struct buf *text, const
                        const char *lines)
 {
     buf_printf(text, "[stream %s]\n", name);
+    /* It removes nothing here, but with it no totals are deferred. */
+    if (world->seed % 3 == 0)
+        buf_add_text(text, "ttl = 365d\n");
     if (world->delay_ms)
         buf_printf(text, "delay = %dms\n", (int)world->delay_ms);
     buf_printf(text,
