@@ -79,6 +79,11 @@ bool intake_is_full(const struct intake *intake, unsigned source)
     return is_stuck && (!own->queues.awaited_count || own->queues.set_aside);
 }
 
+bool intake_is_busy(const struct intake *intake)
+{
+    return intake->is_busy;
+}
+
 void intake_break(struct intake *intake, unsigned source)
 {
     pipeline_take_notice(intake, &intake->sources[source], NOTICE_BREAK, NULL,

@@ -62,6 +62,7 @@ struct intake {
     size_t stream_count;
     struct source_intake *sources;
     size_t source_count;
+    bool is_busy;
     size_t open_keys_max; /* of each stream; see packed_keys.h */
     struct log_events events;
     struct handoff handoff;

@@ -510,5 +510,6 @@ enum intake_pace intake_work(struct intake *intake, struct moment now)
         announce_answers(intake, source);
         pipeline_show_status(intake, source, now);
     }
+    intake->is_busy = pace == INTAKE_BUSY;
     return pace;
 }

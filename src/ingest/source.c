@@ -141,6 +141,12 @@ void source_deliver(struct source *source, const struct message *message, struct
     note_heard(source);
 }
 
+/* A busy intake is making room, and would run dry long before a pause is over. */
+int64_t source_pause_ms(const struct source *source)
+{
+    return intake_is_busy(source->intake) ? 0 : PAUSE_MS;
+}
+
 void source_attach(struct source *source, bool after_loss)
 {
     if (after_loss)

@@ -98,5 +98,8 @@ int64_t source_start_ms(const struct source *source);
 /* How often to make sure that the broker has nothing more. Expiry waits for that. */
 int64_t source_check_every_ms(const struct source *source, int64_t usual_ms);
 
+/* How long a reader that found no room waits before it looks again. */
+int64_t source_pause_ms(const struct source *source);
+
 /* Starts the timer anew, to fire once. */
 void timer_after(struct ev_loop *loop, ev_timer *timer, int64_t delay_ms);

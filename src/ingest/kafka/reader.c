@@ -220,7 +220,7 @@ static void serve(struct kafka *kafka)
     bool is_full = intake_is_full(source->intake, source->index);
     bool more = !is_full && read_records(kafka);
     if (more || is_full || kafka->partitions.paused_count)
-        timer_after(source->loop, &kafka->pause, more ? 0 : PAUSE_MS);
+        timer_after(source->loop, &kafka->pause, more ? 0 : source_pause_ms(source));
     partitions_announce(&kafka->partitions);
     if (kafka->reachable && was_behind != (kafka->partitions.behind_count > 0))
         report_progress(kafka);

@@ -172,7 +172,8 @@ static void start_round(struct reader *reader, bool after_pause)
     if ((only_waits && !(after_pause && reader->asked[REQUEST_NEWS])) ||
         intake_is_full(reader->source->intake, reader->source->index)) {
         /* One turn of the intake often makes room. */
-        timer_after(reader->source->loop, &reader->pause, only_waits || after_pause ? PAUSE_MS : 0);
+        timer_after(reader->source->loop, &reader->pause,
+                    only_waits || after_pause ? source_pause_ms(reader->source) : 0);
         return;
     }
     reader->round_us = clock_steady_us();
