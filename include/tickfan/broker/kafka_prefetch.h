@@ -10,6 +10,7 @@ struct kafka_prefetch {
     /* librdkafka 2.0 rests for up to a second once its queue is full, however soon we empty it. Any
      * request to a broker ends the rest, so when this is set, clear it and make one. */
     bool wants_request;
+    bool has_stopped;   /* set it on stopping a partition, whose records leave the queue unseen */
     size_t run_bytes;   /* taken since the queue was last empty, or since the last request */
     int64_t backlog_us; /* when there last was one; 0 once its memory has been given back */
 };

@@ -12,8 +12,14 @@ void kafka_prefetch_note(struct kafka_prefetch *prefetch, const rd_kafka_message
                          int64_t now_us)
 {
     prefetch->run_bytes = message ? prefetch->run_bytes + message->len + RECORD_OVERHEAD_BYTES : 0;
-    if (prefetch->run_bytes >= BACKLOG_BYTES)
-        *prefetch = (struct kafka_prefetch){.wants_request = true, .backlog_us = now_us};
+    if (prefetch->run_bytes >= BACKLOG_BYTES) {
+        prefetch->wants_request = true;
+        prefetch->run_bytes = 0;
+        prefetch->backlog_us = now_us;
+    } else if (!message && prefetch->has_stopped) {
+        prefetch->wants_request = true;
+        prefetch->has_stopped = false;
+    }
 }
 
 void kafka_prefetch_release(struct kafka_prefetch *prefetch, int64_t now_us)

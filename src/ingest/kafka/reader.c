@@ -202,7 +202,9 @@ static bool read_records(struct kafka *kafka)
         if (!record)
             return false;
         bytes += record->len;
+        size_t paused_count = kafka->partitions.paused_count;
         partitions_take(&kafka->partitions, record, now);
+        kafka->prefetch.has_stopped |= kafka->partitions.paused_count > paused_count;
         rd_kafka_message_destroy(record);
     }
     return true;
