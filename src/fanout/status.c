@@ -14,6 +14,11 @@ bool hub_ready(const struct hub *hub)
     return true;
 }
 
+int64_t hub_late_ms(const struct hub *hub)
+{
+    return (int64_t)hub->clients.late_ticks * hub->timing.tick_ms;
+}
+
 bool hub_overloaded(const struct hub *hub)
 {
     return hub->clients.late_ticks > timing_ticks(&hub->timing, hub->timing.pacing.interval_ms);
@@ -75,7 +80,7 @@ void hub_add_status(const struct hub *hub, json_t *status, struct moment now)
     for (size_t i = 0; i < hub->streams.source_count; i++)
         json_array_append_new(sources, source_status(hub, i, now));
     set_count(status, "tick", hub->timing.tick);
-    set_count(status, "late_ms", hub->clients.late_ticks * (uint64_t)hub->timing.tick_ms);
+    set_count(status, "late_ms", (uint64_t)hub_late_ms(hub));
     set_count(status, "clients", hub->clients.open_count);
     set_count(status, "views", hub->selections.by_hash.count);
     set_count(status, "queries", hub->selections.quota.count);

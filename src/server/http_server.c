@@ -8,6 +8,7 @@
 enum {
     ACCEPTS_PER_PASS = 64,
     TURNS_PER_PASS_US = 2000,
+    YIELDING_TURNS_US = 700,
     TIMEOUT_CHECK_EVERY_MS = 100,
     EVICTABLE_AFTER_MS = 1000,
 };
@@ -96,7 +97,8 @@ static void on_pass(struct ev_loop *loop, ev_check *watcher, int events)
     http->now = clock_now();
     if (!ev_is_active(&http->more_work))
         http->caught_up_us = http->now.steady_us;
-    int64_t deadline_us = http->now.steady_us + TURNS_PER_PASS_US;
+    int64_t deadline_us =
+        http->now.steady_us + (http->yields ? YIELDING_TURNS_US : TURNS_PER_PASS_US);
     while (!list_empty(&http->queue) && http->now.steady_us < deadline_us) {
         input_take_turn(CONTAINER_OF(list_shift(&http->queue), struct connection, queue_link));
         http->now = clock_now();

@@ -84,6 +84,7 @@ struct http_server {
     struct http_server_options options;
     struct text_list origins;
     bool closing; /* no connection is kept alive */
+    bool yields;  /* open streams are late, so requests get less of each pass */
 
     struct ev_loop *loop;
     struct listener listener;

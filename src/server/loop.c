@@ -9,6 +9,7 @@
 
 enum {
     HUB_SLICE_US = 3000,
+    YIELD_AFTER_MS = 140, /* any sooner, and a crowd that returns would take longer to get in */
     STAGE_GRACE_US = 1000 * 1000,
 };
 
@@ -73,6 +74,7 @@ static void on_pass(struct ev_loop *loop, ev_check *watcher, int events)
         ev_idle_start(loop, &server->more_work);
     else
         ev_idle_stop(loop, &server->more_work);
+    server->http->yields = hub_late_ms(server->hub) > YIELD_AFTER_MS;
     if (server->stage != STAGE_SERVING)
         step_shutdown(server);
     ev_now_update(loop);

@@ -198,5 +198,7 @@ size_t hub_open_client_count(const struct hub *hub);
 bool hub_ready(const struct hub *hub);
 /* Whether the clients that are due have been waiting for more than an interval. */
 bool hub_overloaded(const struct hub *hub);
+/* By how much the latest flush came after its time. */
+int64_t hub_late_ms(const struct hub *hub);
 /* Adds the members from "tick" to "slowest" to the /status object. */
 void hub_add_status(const struct hub *hub, json_t *status, struct moment now);
