@@ -3,6 +3,10 @@
 
 #include "internal.h"
 
+enum {
+    WALK_WIDTH = 16
+};
+
 struct area area_covering(double west, double south, double east, double north)
 {
     /* Whole turns are taken off in cells, where that is exact. */
@@ -139,24 +143,49 @@ static bool walk_finest(const struct cell *cell, const struct walk *walk)
     return true;
 }
 
-static bool walk_cell(const struct cell *cell, const struct walk *walk)
+static void load_cell(const struct cell *cell)
 {
-    if (walk->with_departures && cell->others_stamp <= walk->since &&
-        encloses(walk->area, cell->square))
-        return walk->visit(cell->latest, walk->context);
-    if (cell->square.side == 1)
-        return walk_finest(cell, walk);
-    const struct cell *changed[4];
-    size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(cell->children); i++) {
-        if (cell->child_stamps[i] > walk->since && cell->children[i] &&
-            overlaps(walk->area, quarter(cell->square, i))) {
-            changed[count++] = cell->children[i];
-            __builtin_prefetch(cell->children[i]);
+    mem_prefetch(cell, offsetof(struct cell, last_change));
+}
+
+/* Whether all that is wanted below it is its latest record. */
+static bool has_one_change(const struct cell *cell, const struct walk *walk)
+{
+    return walk->with_departures && cell->others_stamp <= walk->since &&
+           encloses(walk->area, cell->square);
+}
+
+/* Level by level, so that the waits for the cells of a level overlap. */
+static bool walk_cells(const struct cell *const *cells, size_t count, const struct walk *walk)
+{
+    const struct cell *below[WALK_WIDTH];
+    struct record *records[WALK_WIDTH];
+    size_t below_count = 0;
+    size_t record_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct cell *cell = cells[i];
+        if (!cell->count && !walk->with_departures)
+            continue;
+        if (has_one_change(cell, walk)) {
+            __builtin_prefetch(records[record_count++] = cell->latest);
+            continue;
+        }
+        if (cell->square.side == 1 && !walk_finest(cell, walk))
+            return false;
+        for (size_t q = 0; q < COUNT_OF(cell->children); q++)
+            if (cell->child_stamps[q] > walk->since && cell->children[q] &&
+                overlaps(walk->area, quarter(cell->square, q)))
+                load_cell(below[below_count++] = cell->children[q]);
+        if (below_count > WALK_WIDTH - COUNT_OF(cell->children)) {
+            if (!walk_cells(below, below_count, walk))
+                return false;
+            below_count = 0;
         }
     }
-    for (size_t i = 0; i < count; i++)
-        if ((changed[i]->count || walk->with_departures) && !walk_cell(changed[i], walk))
+    if (below_count && !walk_cells(below, below_count, walk))
+        return false;
+    for (size_t i = 0; i < record_count; i++)
+        if (!walk->visit(records[i], walk->context))
             return false;
     return true;
 }
@@ -165,10 +194,12 @@ void region_visit(const struct region *region, uint64_t since, record_visitor *v
 {
     bool delta = since != SINCE_NEVER;
     struct walk walk = {&region->area, delta ? since : 0, delta, visit, context};
+    const struct cell *changed[GEO_ANCHORS_MAX];
+    size_t count = 0;
     for (size_t i = 0; i < region->anchor_count; i++)
-        if (region->anchors[i]->last_change.tick > walk.since &&
-            !walk_cell(region->anchors[i], &walk))
-            return;
+        if (region->anchors[i]->last_change.tick > walk.since)
+            changed[count++] = region->anchors[i];
+    walk_cells(changed, count, &walk);
 }
 
 /* Sums over the region, cell by cell. */
@@ -202,7 +233,7 @@ static void tally_whole_cell(const struct cell *cell, struct tally *tally)
 {
     if (tally->counts) {
         tally->sum = (struct cell){0};
-        walk_cell(cell, &(struct walk){tally->area, 0, false, tally_record, tally});
+        walk_cells(&cell, 1, &(struct walk){tally->area, 0, false, tally_record, tally});
         cell = &tally->sum;
     }
     tally->total += cell->count;
