@@ -299,6 +299,8 @@ static void read_record(struct decoder *decoder, struct node *node, struct slice
         fields_fill(decoder, &record);
     if (!record.remove && decoder->mapping->book.lists)
         record.book = levels_read(decoder, record.is_snapshot);
+    if (record.book && record.book->is_unusable)
+        decoder->skips[decoder->result.skip_count - 1].key = record.key;
     if (has_scopes(decoder->mapping))
         note_scope(decoder, &record);
     decoder->records = mem_grow(decoder->records, decoder->result.record_count,

@@ -26,6 +26,8 @@ void skip_describe(const struct skip *skip, struct buf *out)
 {
     if (skip->record)
         buf_printf(out, "record %zu: ", skip->record);
+    if (skip->key.len)
+        buf_printf(out, "%.*s: ", SLICE_ARG(skip->key));
     buf_add_text(out, reasons[skip->reason].text);
     if (skip->subject.len)
         buf_printf(out, " (%.*s)", SLICE_ARG(skip->subject));

@@ -31,8 +31,11 @@ static bool read_level(struct decoder *decoder, const struct level_rule *rule, s
 {
     struct lookup *lookup = &decoder->lookup;
     lookup->record = lookup->itself = node;
-    if (rule->where && !node_is_scalar(node) && !condition_holds(lookup, rule->where))
+    if (rule->where && !node_is_scalar(node) && !condition_holds(lookup, rule->where)) {
+        /* A condition that no level ever meets would leave its side as it was, with no sign. */
+        unmatched_note_miss(&lookup->unmatched, rule->price.path, NULL);
         return false;
+    }
     struct book_level level = {.side = rule->side};
     bool is_usable =
         read_number(lookup_path(lookup, rule->price.path), &rule->price.conversion, &level.price);

@@ -47,6 +47,18 @@ test('a lost update withdraws its own book, and a lost link all, until the next 
   await reader.untilState({ A: STALE, B: oneLevel(22, 23) });
 });
 
+test('the log names the book of a bad level or counter, and a condition that no level meets', async (t) => {
+  const { redis, daemon } = await serve(t, `${COUNTED}\nbids = c price 1 size 2 where 0 == Buy\nasks = c price 1 size 2 where 0 == sell`);
+  await redis.publish('feed', JSON.stringify({ symbol: 'A', n: 1, b: [['x', 1]] }));
+  await daemon.waitForLog(/A: book withdrawn, as a level has no usable price/);
+  await redis.publish('feed', JSON.stringify({ symbol: 'B', n: -1, b: [[1, 1]] }));
+  await daemon.waitForLog(/B: book withdrawn, as an update has no usable counter/);
+  const changes = { symbol: 'C', n: 1, full: true, b: [], a: [], c: [['buy', 1, 1], ['sell', 2, 1]] };
+  for (let i = 0; i < 100; i++) await redis.publish('feed', JSON.stringify(changes));
+  await daemon.waitForLog(/"bids = c price 1 size 2 where 0 == Buy" has found nothing in 100 messages/);
+  assert.doesNotMatch(daemon.log, /== sell" has found nothing/);
+});
+
 test('a restart rebuilds the books from a Redis Stream, and views select by their fields', async (t) => {
   const redis = await startRedis(t);
   const daemon = await startTickfan(t, config(`redis = ${redis.url}\nredis_streams = feed\n${COUNTED}`, 'field.spread = ask - bid'));

@@ -23,6 +23,7 @@ struct skip {
     size_t record;        /* its place in the message, from 1; 0 for the whole message */
     struct slice subject; /* the field, the mapping line or the parser's words; may be empty */
     const char *advice;   /* the likely cause or cure; may be NULL */
+    struct slice key;     /* of the book that it withdraws; otherwise empty */
 };
 
 /* A tombstone is no message: it has no payload to decode. */
