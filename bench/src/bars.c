@@ -1,8 +1,8 @@
 /* Turns protobuf trades into bars, on one thread and with no broker: from message bytes to the
  * table.
  *
- *     bench_bars count=N [keys=2000]    the rate into 1m, 5m and 1d bars
- *     bench_bars bars=N [keys=2000]     the memory of N bars of one minute for each symbol */
+ *     bench_bars count=N [keys=2000] [ttl_ms=0]    the rate into 1m, 5m and 1d bars
+ *     bench_bars bars=N [keys=2000]                the memory of N bars of 1m for each symbol */
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,6 +33,7 @@ struct rig {
     struct random random;
     size_t key_count;
     int64_t table_us;
+    size_t applied_count;
     double shares; /* in all trades */
 };
 
@@ -70,6 +71,7 @@ static void swap(struct rig *rig)
             table_add_field(rig->table, batch->notices[i].key);
     for (size_t i = 0; i < batch->record_count; i++)
         table_apply(rig->table, batch->records[i]);
+    rig->applied_count += batch->record_count;
     rig->table_us += clock_steady_us() - started_us;
 }
 
@@ -123,8 +125,9 @@ static void report_rate(struct rig *rig, size_t count)
     drain(rig);
     double spent_us = (double)(clock_steady_us() - started_us);
     check_table(rig, 3);
-    tool_answer("{\"rate\":%.0f,\"ingest\":%.0f}", (double)count * 1e6 / spent_us,
-                (double)count * 1e6 / (spent_us - (double)rig->table_us));
+    tool_answer("{\"rate\":%.0f,\"ingest\":%.0f,\"bars\":%.0f}", (double)count * 1e6 / spent_us,
+                (double)count * 1e6 / (spent_us - (double)rig->table_us),
+                (double)rig->applied_count / (double)rig->tick);
     arena_fini(&arena);
 }
 
@@ -159,11 +162,6 @@ static void report_memory(struct rig *rig, long bars)
     arena_fini(&arena);
 }
 
-static void on_caught_up(void *context)
-{
-    (void)context;
-}
-
 int main(int argc, char **argv)
 {
     tool_init(argc, argv);
@@ -178,7 +176,7 @@ int main(int argc, char **argv)
     struct mapping *mapping = mapping_compile(lines, COUNT_OF(lines), STREAM_STATE, &error);
     if (!mapping)
         tool_fail("%s", error.text);
-    struct stream_options stream = {.name = "candles"};
+    struct stream_options stream = {.name = "candles", .ttl_ms = tool_number("ttl_ms", 0)};
     struct source_options source = {.name = "bars", .mapping = mapping, .topics = {topics, 1}};
     struct rig rig = {.now = {INT64_C(1798214400000000), INT64_C(1798214400000)},
                       .random = {1},
@@ -186,7 +184,7 @@ int main(int argc, char **argv)
     list_init(&rig.woken);
     rig.table = table_create(&stream, &rig.woken);
     rig.intake = intake_create(&(struct ingest_options){&stream, 1, &source, 1, metrics_create()},
-                               &(struct intake_hooks){.caught_up = on_caught_up}, rig.now);
+                               &(struct intake_hooks){0}, rig.now);
     rig.partition = intake_add_partition(rig.intake, 0, topics[0], 0);
     intake_report(rig.intake, 0, &(struct source_report){SOURCE_LIVE, LINK_UP}, rig.now);
     drain(&rig);

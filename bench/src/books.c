@@ -153,11 +153,6 @@ static void decode_here(void *context, unsigned source)
     intake_decoded(*intake, source);
 }
 
-static void on_caught_up(void *context)
-{
-    (void)context;
-}
-
 static void fill_books(struct intake *intake, struct feed *feed, struct buf *bytes)
 {
     for (size_t book = 0; book < BOOKS; book++) {
@@ -224,7 +219,7 @@ int main(int argc, char **argv)
     struct source_options source = {.name = "feed", .mapping = mapping};
     struct ingest_options options = {&stream, 1, &source, 1, metrics_create(), TICK_MS};
     struct intake *intake;
-    struct intake_hooks hooks = {&intake, decode_here, .caught_up = on_caught_up};
+    struct intake_hooks hooks = {&intake, decode_here};
     intake = intake_create(&options, &hooks, clock_now());
     intake_report(intake, 0, &(struct source_report){SOURCE_LIVE, LINK_UP}, clock_now());
     intake_work(intake, clock_now());

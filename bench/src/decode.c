@@ -54,11 +54,6 @@ static void report_rate(struct intake *intake)
     arena_fini(&arena);
 }
 
-static void on_caught_up(void *context)
-{
-    (void)context;
-}
-
 static void answer_for_registry(void *context, unsigned source, const char *path)
 {
     (void)path;
@@ -83,8 +78,7 @@ int main(int argc, char **argv)
     struct source_options source = {.name = "feed", .mapping = mapping};
     struct ingest_options options = {&stream, 1, &source, 1, metrics_create()};
     struct intake *intake;
-    struct intake_hooks hooks = {&intake, .caught_up = on_caught_up,
-                                 .fetch_schema = answer_for_registry};
+    struct intake_hooks hooks = {&intake, .fetch_schema = answer_for_registry};
     intake = intake_create(&options, &hooks, clock_now());
     intake_report(intake, 0, &(struct source_report){SOURCE_LIVE, LINK_UP}, clock_now());
     report_rate(intake);

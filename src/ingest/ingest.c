@@ -121,7 +121,7 @@ static void fetch_schema(void *context, unsigned source, const char *path)
 }
 
 /* The allocator would keep what a replay needed for good. */
-static void on_caught_up(void *context)
+static void on_memory_freed(void *context)
 {
     (void)context;
     malloc_trim(0);
@@ -231,7 +231,7 @@ struct ingest *ingest_create(const struct ingest_options *options, struct error 
     ingest->intake =
         intake_create(options,
                       &(struct intake_hooks){ingest, decode_elsewhere, on_answer_applied,
-                                             on_caught_up, fetch_schema},
+                                             on_memory_freed, fetch_schema},
                       clock_now());
     ingest->decoders = worker_create(ingest->loop, LARGE_DECODES_AT_ONCE);
     /* A thread for each source, so that a registry that hangs holds up only its own. */

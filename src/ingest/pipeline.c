@@ -398,6 +398,12 @@ void pipeline_hold(struct source_intake *source)
     source->has_fence = false;
 }
 
+static void note_memory_freed(const struct intake *intake)
+{
+    if (intake->hooks.memory_freed)
+        intake->hooks.memory_freed(intake->hooks.context);
+}
+
 static void release_if_caught_up(struct intake *intake, struct source_intake *source)
 {
     struct source_queues *queues = &source->queues;
@@ -411,7 +417,7 @@ static void release_if_caught_up(struct intake *intake, struct source_intake *so
     queues->catching_up = false;
     if (source->stream->reconciler)
         reconciler_hold(source->stream->reconciler, source->index, false);
-    intake->hooks.caught_up(intake->hooks.context);
+    note_memory_freed(intake);
 }
 
 static bool table_is_current(struct source_intake *source)
@@ -486,7 +492,8 @@ static enum intake_pace work_stream(struct intake *intake, struct stream_intake 
     if (!stream->reconciler)
         return pace;
     handoff_records(&intake->handoff, stream->index, stream->reconciler, now_ms);
-    reconciler_pack(stream->reconciler, intake->open_keys_max);
+    if (reconciler_pack(stream->reconciler, intake->open_keys_max))
+        note_memory_freed(intake);
     if (stream->expiry_due)
         return INTAKE_BUSY;
     return reconciler_has_changes(stream->reconciler) ? MAX(pace, INTAKE_AWAITS_SWAP) : pace;

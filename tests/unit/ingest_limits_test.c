@@ -31,6 +31,27 @@ TEST(the_oldest_removal_is_forgotten_early)
     EXPECT("0.v=2");
 }
 
+TEST(memory_is_given_back_once_the_keys_of_a_replay_have_been_handed_over)
+{
+    start_partitioned(PUBLIC, MERGE);
+    set_behind(true);
+    for (int i = 0; i < 50000; i++) {
+        char json[48];
+        snprintf(json, sizeof json, "{'symbol':'%d','v':1}", i);
+        in_partition(1, 1, "", json);
+    }
+    intake_partition_behind(rig.partitions[1], false);
+    intake_partition_behind(rig.partitions[2], false);
+    assert_int_equal(intake_work(rig.intake, rig.now), INTAKE_BUSY);
+    assert_true(intake_is_busy(rig.intake));
+    set_behind(false);
+    assert_false(intake_is_busy(rig.intake));
+    rig.freed_count = 0;
+    while (work() != INTAKE_IDLE)
+        intake_swap(rig.intake);
+    assert_int_equal(rig.freed_count, 1);
+}
+
 TEST(a_tombstone_with_too_long_a_key_is_ignored)
 {
     char key[MESSAGE_KEY_BYTES_MAX + 2] = {0};
@@ -73,6 +94,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(the_oldest_removal_is_forgotten_early),
+        CASE(memory_is_given_back_once_the_keys_of_a_replay_have_been_handed_over),
         CASE(a_tombstone_with_too_long_a_key_is_ignored),
         CASE(owners_past_the_waiting_limit_are_dropped_and_may_ask_again),
     };

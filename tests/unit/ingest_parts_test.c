@@ -1,6 +1,7 @@
 #include "ingest/heap.h"
 #include "ingest/redis/stream_place.h"
 #include "tickfan/base/random.h"
+#include "tickfan/broker/kafka_prefetch.h"
 #include "tickfan/ingest/source_options.h"
 #include "unit.h"
 
@@ -124,6 +125,18 @@ TEST(a_wrong_source_is_refused_with_its_key)
     }
 }
 
+TEST(the_fetcher_is_woken_once_when_a_stop_has_emptied_its_queue)
+{
+    struct kafka_prefetch prefetch = {.has_stopped = true};
+    kafka_prefetch_note(&prefetch, &(rd_kafka_message_t){.len = 1}, 1);
+    assert_false(prefetch.wants_request);
+    kafka_prefetch_note(&prefetch, NULL, 1);
+    assert_true(prefetch.wants_request);
+    prefetch.wants_request = false;
+    kafka_prefetch_note(&prefetch, NULL, 1);
+    assert_false(prefetch.wants_request);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -131,6 +144,7 @@ int main(void)
         cmocka_unit_test(a_partition_starts_at_zero_only_if_nothing_went_before),
         cmocka_unit_test(a_loss_is_told_once_and_from_a_harmless_trim),
         cmocka_unit_test(a_wrong_source_is_refused_with_its_key),
+        cmocka_unit_test(the_fetcher_is_woken_once_when_a_stop_has_emptied_its_queue),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -26,6 +26,7 @@ static struct ingest_rig {
     struct partition *partitions[3];
     struct moment now;
     int decodes_due; /* a bit for each source */
+    size_t freed_count;
     struct source_status statuses[2];
     char fields[STREAM_FIELDS_MAX][16];
     size_t field_count;
@@ -67,9 +68,10 @@ static void on_answer_applied(void *context, unsigned source, struct slice owner
     (void)context, (void)source, (void)owner, (void)usable;
 }
 
-static void on_caught_up(void *context)
+static void on_memory_freed(void *context)
 {
     (void)context;
+    rig.freed_count++;
 }
 
 /* Two sources share the mapping, which ends with a NULL key. Both read Pub/Sub, unless source 0 is
@@ -99,7 +101,8 @@ static inline void create(struct stream_options stream, const char *load, size_t
     rig.intake = intake_create(
         &(struct ingest_options){&rig.stream, 1, rig.sources, 2, rig.metrics,
                                  .packs_every_key = true},
-        &(struct intake_hooks){NULL, decode_elsewhere, on_answer_applied, on_caught_up}, rig.now);
+        &(struct intake_hooks){NULL, decode_elsewhere, on_answer_applied, on_memory_freed},
+        rig.now);
     for (size_t i = 0; i < partition_count; i++)
         rig.partitions[i] = intake_add_partition(rig.intake, 0, names[i], -1);
     report(1, SOURCE_LIVE, LINK_UP);

@@ -17,8 +17,8 @@ struct intake_hooks {
     void (*decode_elsewhere)(void *context, unsigned source);
     /* The table has the records of an answer to `load`; or the answer did not fit the mapping. */
     void (*answer_applied)(void *context, unsigned source, struct slice owner, bool usable);
-    /* A source has caught up, and what its backlog needed has been freed. */
-    void (*caught_up)(void *context);
+    /* What a backlog or a burst of changes needed has been freed. May be NULL. */
+    void (*memory_freed)(void *context);
     /* GET this path from the source's registry, until intake_schema_answer takes what came. */
     void (*fetch_schema)(void *context, unsigned source, const char *path);
 };

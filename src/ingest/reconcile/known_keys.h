@@ -105,6 +105,7 @@ struct known_keys {
     struct list held;      /* keys whose changes are all of held sources */
     struct list resting;   /* open keys with no changes, the longest so first */
     size_t resting_count;
+    size_t packed_count;
     struct buf packed;
     uint64_t queued_count; /* ever */
     uint64_t handed_count;

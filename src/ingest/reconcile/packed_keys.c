@@ -4,12 +4,6 @@
 
 #include "tickfan/base/packing.h"
 
-enum key_form {
-    FORM_OPEN,
-    FORM_PACKED,     /* the bytes follow `named` */
-    FORM_PACKED_DUE, /* they follow `due`, which is where an open key has it */
-};
-
 static size_t bytes_offset(enum key_form form)
 {
     return offsetof(struct key_entry, due) + (form == FORM_PACKED_DUE) * sizeof(struct heap_node);
@@ -110,6 +104,7 @@ static void pack(struct known_keys *known, struct key_entry *key)
     point_members_at(key, named);
     free(key->fields);
     free(key);
+    known->packed_count++;
 }
 
 struct key_entry *packed_keys_open(struct known_keys *known, struct named *named)
@@ -125,6 +120,7 @@ struct key_entry *packed_keys_open(struct known_keys *known, struct named *named
         heap_replace(heap_of(known, key), due_of(named), &key->due);
     point_members_at(key, &key->named);
     free(named);
+    known->packed_count--;
     list_init(&key->change);
     key_entry_rest(known, key);
     return key;
@@ -135,13 +131,16 @@ struct key_entry *packed_keys_open_due(struct known_keys *known, struct heap_nod
     return packed_keys_open(known, (struct named *)((char *)due - offsetof(struct key_entry, due)));
 }
 
+void packed_keys_close(struct known_keys *known, struct key_entry *key)
+{
+    key_entry_unlist(known, key);
+    /* One with changes has expired unseen, and goes soon. */
+    if (key->field_count <= STREAM_FIELDS_MAX && !key_entry_has_changes(key))
+        pack(known, key);
+}
+
 void packed_keys_trim(struct known_keys *known, size_t open_max)
 {
-    while (known->resting_count > open_max) {
-        struct key_entry *key = CONTAINER_OF(known->resting.next, struct key_entry, change);
-        key_entry_unlist(known, key);
-        /* One with changes has expired unseen, and goes soon. */
-        if (key->field_count <= STREAM_FIELDS_MAX && !key_entry_has_changes(key))
-            pack(known, key);
-    }
+    while (known->resting_count > open_max)
+        packed_keys_close(known, CONTAINER_OF(known->resting.next, struct key_entry, change));
 }

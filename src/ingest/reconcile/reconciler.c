@@ -6,9 +6,14 @@
 #include "packed_keys.h"
 #include "reset.h"
 
+enum {
+    BURST_KEYS = 32768 /* some 10 MB */
+};
+
 struct reconciler {
     struct known_keys known;
     struct message_context context;
+    bool in_burst;
 };
 
 struct reconciler *reconciler_create(unsigned stream, const struct stream_options *options)
@@ -151,9 +156,15 @@ size_t reconciler_hand_over(struct reconciler *reconciler, struct batch *batch, 
     return weight;
 }
 
-void reconciler_pack(struct reconciler *reconciler, size_t open_max)
+bool reconciler_pack(struct reconciler *reconciler, size_t open_max)
 {
-    packed_keys_trim(&reconciler->known, open_max);
+    struct known_keys *known = &reconciler->known;
+    reconciler->in_burst |= known->keys.count - known->packed_count > open_max + BURST_KEYS;
+    packed_keys_trim(known, open_max);
+    bool is_over = reconciler->in_burst &&
+                   known->keys.count - known->packed_count <= open_max + BURST_KEYS / 16;
+    reconciler->in_burst &= !is_over;
+    return is_over;
 }
 
 uint64_t reconciler_queued_count(const struct reconciler *reconciler)

@@ -82,8 +82,9 @@ bool reconciler_has_changes(const struct reconciler *reconciler);
  * weight, which is about the number of their fields. */
 size_t reconciler_hand_over(struct reconciler *reconciler, struct batch *batch, int64_t now_ms,
                             size_t limit);
-/* Leaves no more than this many of the keys without changes in the form that is quick to change. */
-void reconciler_pack(struct reconciler *reconciler, size_t open_max);
+/* Leaves no more than this many of the keys without changes in the form that is quick to change.
+ * Returns true once when a burst is over, in which far more were in that form. */
+bool reconciler_pack(struct reconciler *reconciler, size_t open_max);
 /* How many changed records have been queued for the table, and how many of those have left. When
  * the second reaches what the first is now, all that is not held has been handed over. */
 uint64_t reconciler_queued_count(const struct reconciler *reconciler);

@@ -6,14 +6,17 @@
 static void end_day(struct known_keys *known, unsigned source)
 {
     size_t position = 0;
-    for (struct key_entry *key;
-         (key = packed_keys_open(known, map_next(&known->keys, &position)));) {
+    for (struct named *named; (named = map_next(&known->keys, &position));) {
+        bool was_packed = named->form != FORM_OPEN;
+        struct key_entry *key = packed_keys_open(known, named);
         uint16_t live_count = key->live_count;
         key_fields_reset(known, key, source);
-        if (key->live_count == live_count)
-            continue;
-        known_keys_list(known, key, CHANGES_QUEUED);
-        known_keys_settle(known, key, known->time_ms);
+        if (key->live_count != live_count) {
+            known_keys_list(known, key, CHANGES_QUEUED);
+            known_keys_settle(known, key, known->time_ms);
+        } else if (was_packed) {
+            packed_keys_close(known, key);
+        }
     }
 }
 

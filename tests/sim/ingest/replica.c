@@ -56,11 +56,6 @@ static void on_answer_applied(void *context, unsigned source, struct slice owner
     ((struct replica *)context)->links[source].backfills_due--;
 }
 
-static void on_caught_up(void *context)
-{
-    (void)context;
-}
-
 void replica_start(struct ingest_world *world, struct replica *replica)
 {
     static const char *const names[PARTITIONS] = {"x", "y", "z"};
@@ -74,8 +69,7 @@ void replica_start(struct ingest_world *world, struct replica *replica)
         &(struct ingest_options){&scenario->stream, 1, scenario->options,
                                  (size_t)scenario->source_count, replica->metrics,
                                  .packs_every_key = replica->steady_offset_ms % 2},
-        &(struct intake_hooks){replica, decode_elsewhere, on_answer_applied, on_caught_up},
-        now_of(replica));
+        &(struct intake_hooks){replica, decode_elsewhere, on_answer_applied}, now_of(replica));
     for (int source = 0; source < scenario->source_count; source++) {
         replica->links[source].backfill_in = NONE;
         for (int i = 0; i < MIN(partition_count(replica, source), PARTITIONS); i++) {

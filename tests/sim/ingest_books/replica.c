@@ -8,18 +8,13 @@ static struct moment now_of(const struct books_world *world)
     return (struct moment){(world->unix_ms - 1700000000000) * 1000, world->unix_ms};
 }
 
-static void on_caught_up(void *context)
-{
-    (void)context;
-}
-
 void replica_start(struct books_world *world, struct books_replica *replica)
 {
     *replica = (struct books_replica){metrics_create()};
-    replica->intake = intake_create(
-        &(struct ingest_options){&world->stream, 1, &world->source, 1, replica->metrics,
-                                 .packs_every_key = world->seed % 2},
-        &(struct intake_hooks){.caught_up = on_caught_up}, now_of(world));
+    replica->intake = intake_create(&(struct ingest_options){&world->stream, 1, &world->source, 1,
+                                                             replica->metrics,
+                                                             .packs_every_key = world->seed % 2},
+                                    &(struct intake_hooks){0}, now_of(world));
     for (int i = 0; i < PARTITIONS; i++)
         replica->readers[i].partition =
             intake_add_partition(replica->intake, 0, world->source.redis_streams.items[i], -1);

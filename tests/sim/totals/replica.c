@@ -9,11 +9,6 @@ static struct moment now_of(const struct totals_replica *replica)
     return (struct moment){(unix_ms + replica->steady_offset_ms) * 1000, unix_ms};
 }
 
-static void on_caught_up(void *context)
-{
-    (void)context;
-}
-
 /* Moves on to the partition's next trade. Returns false at its end. */
 static bool has_more(struct totals_replica *replica, unsigned stream, int partition)
 {
@@ -53,7 +48,7 @@ void replica_start(struct totals_world *world, struct totals_replica *replica)
         intake_create(&(struct ingest_options){config->streams, STREAMS, config->sources, STREAMS,
                                                replica->metrics,
                                                .packs_every_key = replica->steady_offset_ms % 2},
-                      &(struct intake_hooks){.caught_up = on_caught_up}, now_of(replica));
+                      &(struct intake_hooks){0}, now_of(replica));
     for (unsigned stream = 0; stream < STREAMS; stream++) {
         replica->tables[stream] = table_create(&config->streams[stream], &replica->woken);
         for (int i = 0; i < PARTITIONS; i++) {
