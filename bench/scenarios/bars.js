@@ -7,13 +7,18 @@ const rate = {
   figures: {
     rate: { label: 'Trades, as far as the table', unit: '/s', atLeast: 500000 },
     ingest: { label: "The ingest thread's part alone", unit: '/s' },
+    bars: { label: 'Bars that the table takes in a tick, of 6,000', unit: '' },
+    ttl: { label: 'Trades with a `ttl`, where no total is deferred', unit: '/s' },
   },
   run: (bench) =>
     bench.repeat(async () => {
-      const tool = bench.spawnTool('bars', { count: bench.count(1500000) }, { core: 'server' });
-      const answer = await tool.answer();
+      const count = bench.count(1500000);
+      const run = (args) => bench.spawnTool('bars', args, { core: 'server' }).answer();
+      const answer = await run({ count });
       bench.record('rate', answer.rate);
       bench.record('ingest', answer.ingest);
+      bench.record('bars', answer.bars);
+      bench.record('ttl', (await run({ count, ttl_ms: 24 * 3600 * 1000 })).rate);
     }),
 };
 

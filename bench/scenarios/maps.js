@@ -71,6 +71,7 @@ function screens(vehicles) {
   return {
     name: `map-${vehicles}`,
     title: `${vehicles.toLocaleString('en')} vehicles, screens on random viewports`,
+    timeoutS: 150,
     figures: {
       few: { label: 'Core in use with 1,400 screens', unit: '%' },
       many: { label: 'Core in use with 10,000 screens', unit: '%' },
@@ -80,15 +81,17 @@ function screens(vehicles) {
     },
     async run(bench) {
       const few = await watch(bench, vehicles, viewports(bench.count(1400)));
-      const clients = bench.count(10000);
-      const many = await watch(bench, vehicles, viewports(clients));
-      const bare = floor({ frameBytes: many.frameBytes, intervalMs: INTERVAL_MS });
-      const least = await trial(bench, bare, { clients, seconds: SECONDS });
       bench.record('few', few.cpuPercent);
-      bench.record('many', many.cpuPercent);
-      bench.record('cpu', many.frameUs);
-      bench.record('ratio', many.frameUs / least.frameUs);
-      bench.record('traffic', many.bytes / many.seconds / clients);
+      const clients = bench.count(10000);
+      await bench.repeat(async () => {
+        const many = await watch(bench, vehicles, viewports(clients));
+        const bare = floor({ frameBytes: many.frameBytes, intervalMs: INTERVAL_MS });
+        const least = await trial(bench, bare, { clients, seconds: SECONDS });
+        bench.record('many', many.cpuPercent);
+        bench.record('cpu', many.frameUs);
+        bench.record('ratio', many.frameUs / least.frameUs);
+        bench.record('traffic', many.bytes / many.seconds / clients);
+      });
     },
   };
 }

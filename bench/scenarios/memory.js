@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { connect } from 'node:net';
 import { connectRedis } from '../lib/brokers.js';
-import { startOnRedis } from '../lib/daemon.js';
+import { startDaemon, startOnRedis } from '../lib/daemon.js';
 import { hs256 } from '../lib/tokens.js';
 import { symbol, times } from '../lib/workload.js';
 
@@ -14,13 +14,14 @@ async function publisher(bench, daemon) {
   return (message) => redis.command('PUBLISH', 'feed', JSON.stringify(message));
 }
 
+function record(n) {
+  const cents = 10000 + (n % 90000);
+  const [last, bid, ask] = [cents, cents - 1, cents + 1].map((price) => price / 100);
+  return { symbol: symbol(n), last, bid, ask, volume: n };
+}
+
 async function fillTable(bench, daemon, count) {
   const publish = await publisher(bench, daemon);
-  const record = (n) => {
-    const cents = 10000 + (n % 90000);
-    const [last, bid, ask] = [cents, cents - 1, cents + 1].map((price) => price / 100);
-    return { symbol: symbol(n), last, bid, ask, volume: n };
-  };
   for (let sent = 0; sent < count; ) {
     for (let i = 0; i < MESSAGES_IN_FLIGHT && sent < count; i++) {
       const first = sent;
@@ -31,16 +32,39 @@ async function fillTable(bench, daemon, count) {
   }
 }
 
+// A daemon that has read the same keys from a Redis Stream, as after a restart.
+async function replayTable(bench, redis, count) {
+  const writer = await connectRedis(bench, redis);
+  for (let first = 0; first < count; first += RECORDS_PER_MESSAGE) {
+    const records = times(Math.min(RECORDS_PER_MESSAGE, count - first), (n) => record(first + n));
+    await writer.command('XADD', 'history', '*', 'value', JSON.stringify(records));
+  }
+  const source = `stream = prices\nredis = ${redis.url}\nredis_streams = history\nformat = json`;
+  const daemon = await startDaemon(bench, `[stream prices]\n[source feed]\n${source}`);
+  await daemon.ready();
+  await bench.sleep(1000);
+  if ((await daemon.metric('tickfan_keys')) !== count) throw new Error('the replay lacks keys');
+  return daemon.server;
+}
+
 const keyMemory = {
   name: 'key-memory',
   title: '1,000,000 keys with four numbers each',
-  figures: { key: { label: 'Resident memory per key', unit: 'bytes', atMost: 350 } },
+  figures: {
+    key: { label: 'Resident memory per key', unit: 'bytes', atMost: 350 },
+    replayed: { label: 'The same once they have been replayed', unit: 'bytes' },
+    peak: { label: 'At the peak of that replay', unit: 'bytes' },
+  },
   async run(bench) {
     const count = bench.count(1000000);
     const daemon = await startOnRedis(bench, { source: 'format = json' });
     const beforeKb = daemon.server.rssKb();
+    const perKey = (kb) => ((kb - beforeKb) * 1024) / count;
     await fillTable(bench, daemon, count);
-    bench.record('key', ((daemon.server.rssKb() - beforeKb) * 1024) / count);
+    bench.record('key', perKey(daemon.server.rssKb()));
+    const restarted = await replayTable(bench, daemon.redis, count);
+    bench.record('replayed', perKey(restarted.rssKb()));
+    bench.record('peak', perKey(restarted.peakKb()));
   },
 };
 

@@ -44,7 +44,7 @@ const overload = {
 const storm = {
   name: 'storm',
   title: '15,000 clients of W return at once with RS256 tokens, beside 1,000 that stayed',
-  timeoutS: 90,
+  timeoutS: 150,
   figures: {
     live: { label: 'All live again after', unit: 's', atMost: 4 },
     gap: { label: 'Longest gap of a client that stayed', unit: 'ms', atMost: 300 },
@@ -56,21 +56,23 @@ const storm = {
     bench.progress('signing tokens');
     const requests = lists.map(signed);
     const stayingRequests = busyWatchlists(bench.count(1000)).map(signed);
-    const rig = await startFedDaemon(bench, W, { auth, stream: 'access = token' });
-    const staying = await connectClients(bench, rig.address, stayingRequests);
-    const returning = await connectClients(bench, rig.address, requests);
-    await returning.ask('drop');
-    const gone = async () => (await rig.metric('tickfan_clients')) === stayingRequests.length;
-    await bench.until('the dropped clients to be freed', gone);
-    await bench.sleep(500);
+    await bench.repeat(async () => {
+      const rig = await startFedDaemon(bench, W, { auth, stream: 'access = token' });
+      const staying = await connectClients(bench, rig.address, stayingRequests);
+      const returning = await connectClients(bench, rig.address, requests);
+      await returning.ask('drop');
+      const gone = async () => (await rig.metric('tickfan_clients')) === stayingRequests.length;
+      await bench.until('the dropped clients to be freed', gone);
+      await bench.sleep(500);
 
-    await staying.ask('report');
-    const { seconds, lost } = await returning.ask(`connect ${lists.length}`);
-    const stayed = await staying.ask('report');
-    if (lost + stayed.lost > 0) throw new Error(`${lost + stayed.lost} clients were cut off`);
-    await checkWatchlists(bench, rig, returning, lists, { silenceMs: OVERLOAD_SILENCE_MS });
-    bench.record('live', seconds);
-    bench.record('gap', stayed.gapMax);
+      await staying.ask('report');
+      const { seconds, lost } = await returning.ask(`connect ${lists.length}`);
+      const stayed = await staying.ask('report');
+      if (lost + stayed.lost > 0) throw new Error(`${lost + stayed.lost} clients were cut off`);
+      await checkWatchlists(bench, rig, returning, lists, { silenceMs: OVERLOAD_SILENCE_MS });
+      bench.record('live', seconds);
+      bench.record('gap', stayed.gapMax);
+    });
   },
 };
 
