@@ -70,13 +70,19 @@ function againstBun(name, { compressed, clients, atMost }) {
       cpu: { label: 'CPU per frame', unit: 'µs' },
       bun: { label: 'CPU per frame of a conflating server on Bun', unit: 'µs' },
       ratio: { label: 'Against Bun', unit: '×', atMost },
+      floor: { label: 'The `send` floor, against Bun', unit: '×' },
       bytes: { label: 'Frame size, against Bun', unit: '×' },
     },
     async run(bench) {
       const wire = { wire: 'websocket', compressed: Number(compressed) };
-      const side = (contender) => () =>
-        trial(bench, contender, { clients: bench.count(clients), seconds: 2, wire });
-      await pairs(bench, 3, side(tickfan(COMPRESSION)), side(bun), (ours, theirs) => {
+      const options = { clients: bench.count(clients), seconds: 2 };
+      const side = (contender) => () => trial(bench, contender, { ...options, wire });
+      const withFloor = async () => {
+        const ours = await side(tickfan(COMPRESSION))();
+        return { ...ours, floorUs: (await trial(bench, floor(ours), options)).frameUs };
+      };
+      await pairs(bench, 3, withFloor, side(bun), (ours, theirs) => {
+        bench.record('floor', ours.floorUs / theirs.frameUs);
         bench.record('cpu', ours.frameUs);
         bench.record('bun', theirs.frameUs);
         bench.record('ratio', ours.frameUs / theirs.frameUs);
