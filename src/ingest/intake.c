@@ -55,8 +55,12 @@ void intake_partition_ended(struct partition *partition, int64_t asked_us)
 
 void intake_note_standstill(struct intake *intake, struct moment now)
 {
-    for (size_t i = 0; i < intake->stream_count; i++)
-        intake->streams[i].sequencer.now_ms = feed_clock_now(&intake->streams[i].clock, now);
+    for (size_t i = 0; i < intake->stream_count; i++) {
+        struct stream_intake *stream = &intake->streams[i];
+        stream->sequencer.now_ms = feed_clock_now(&stream->clock, now);
+        /* A seed or load from before it may be yet to come. */
+        stream->keeps_markers_until_ms = stream->sequencer.now_ms + REMOVAL_MEMORY_MS;
+    }
 }
 
 bool intake_partition_is_ahead(const struct partition *partition)
@@ -226,6 +230,7 @@ static void init_stream(struct stream_intake *stream, const struct ingest_option
 {
     const struct stream_options *given = &options->streams[index];
     stream->index = index;
+    stream->keeps_markers_until_ms = TIME_UNKNOWN_MS;
     stream->clock = feed_clock_start(given->delay_ms, now);
     stream->sequencer.is_delayed = given->delay_ms > 0;
     stream->sequencer.is_log = given->kind == STREAM_LOG;

@@ -260,7 +260,8 @@ static void advance_time(struct stream_intake *stream)
     stream->advanced_ms = stream->sequencer.now_ms;
     int64_t time_ms = sequencer_time(&stream->sequencer);
     reconciler_keep_markers(stream->reconciler,
-                            sequencer_passes_over_a_backlog(&stream->sequencer));
+                            stream->sequencer.now_ms < stream->keeps_markers_until_ms ||
+                                sequencer_passes_over_a_backlog(&stream->sequencer));
     stream->expiry_due = reconciler_advance(stream->reconciler, time_ms, limit);
     for (struct source_queues *queues = stream->sequencer.sources; queues; queues = queues->next) {
         struct deriver *deriver = CONTAINER_OF(queues, struct source_intake, queues)->deriver;

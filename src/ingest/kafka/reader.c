@@ -146,6 +146,12 @@ static void follow_probe(struct kafka *kafka)
     partitions->lost = false;
 }
 
+/* A second failure in a row counts as an outage, so that probe must not come early. */
+static bool wants_waking(const struct kafka *kafka)
+{
+    return kafka->prefetch.wants_request && kafka->failed_probes != 1;
+}
+
 static void on_probed(struct job *job)
 {
     struct kafka *kafka = CONTAINER_OF(job, struct kafka, probe.job);
@@ -174,8 +180,7 @@ static void on_probed(struct job *job)
     bool settled = healthy && !kafka->partitions.needs_probe;
     int64_t wait_ms =
         settled ? source_check_every_ms(kafka->source, PROBE_EVERY_MS) : PROBE_AGAIN_MS;
-    timer_after(kafka->source->loop, &kafka->probe_due,
-                kafka->prefetch.wants_request ? 0 : wait_ms);
+    timer_after(kafka->source->loop, &kafka->probe_due, wants_waking(kafka) ? 0 : wait_ms);
 }
 
 static void on_probe_due(struct ev_loop *loop, ev_timer *timer, int events)
@@ -226,8 +231,7 @@ static void serve(struct kafka *kafka)
     partitions_announce(&kafka->partitions);
     if (kafka->reachable && was_behind != (kafka->partitions.behind_count > 0))
         report_progress(kafka);
-    if ((kafka->partitions.needs_probe || kafka->prefetch.wants_request) &&
-        ev_is_active(&kafka->probe_due))
+    if ((kafka->partitions.needs_probe || wants_waking(kafka)) && ev_is_active(&kafka->probe_due))
         timer_after(source->loop, &kafka->probe_due, 0);
 }
 

@@ -19,8 +19,8 @@ struct cell {
 };
 
 /* They reach what the quick ones do not: a delayed stream that stands still, one that steps back,
- * and a source that is away for longer than removals are remembered. */
-static const uint64_t rare_seeds[] = {282, 356, 611};
+ * a source that is away for longer than removals are remembered, and a load that is as late. */
+static const uint64_t rare_seeds[] = {282, 356, 611, 6304};
 
 static size_t tables_compared;
 
