@@ -15,7 +15,7 @@ Runs the named scenarios, or all of them, and merges their figures into build/be
 A name also selects those that continue it: \`held\` is every \`held-...\`.
 
   --list        name the scenarios
-  --repeats N   repeats of the headline scenarios (3)
+  --repeats N   repeats of the scenarios that have them (3)
   --scale X     multiply the sizes by X, up to 1, to try the harness; results are kept apart
   --report      run nothing, and print the results that are saved
   --docs        write the saved results into docs/
@@ -54,7 +54,8 @@ async function runScenario(scenario, options) {
   const seconds = (scenario.timeoutS ?? DEFAULT_TIMEOUT_S) * Math.max(1, bench.repeats / 3);
   try {
     const deadline = cutOff(bench, seconds, options.interruption);
-    await Promise.race([deadline, scenario.run(bench)]);
+    const run = () => scenario.run(bench);
+    await Promise.race([deadline, scenario.repeated ? bench.repeat(run) : run()]);
     return { status: 'done', figures: bench.figures, checkedClients: bench.checkedClients };
   } catch (error) {
     return { status: 'failed', reason: error.message.replaceAll(bench.dir, '.') };

@@ -23,7 +23,7 @@ export class Bench {
     this.#scenario = scenario;
     this.#options = options;
     this.progress = options.progress;
-    this.repeats = scenario.headline ? options.repeats : 1;
+    this.repeats = options.repeats;
     this.dir = mkdtempSync(join(tmpdir(), 'tickfan-bench-'));
     chmodSync(this.dir, 0o755); // nginx's worker may run as another user.
     this.defer(() => rmSync(this.dir, { recursive: true }));

@@ -2,7 +2,7 @@
 //   name, title
 //   figures      { id: { label, unit, atLeast or atMost } }
 //   run(bench)   measures, and calls bench.record(id, value); throws if anything is wrong
-//   headline     it is repeated, through bench.repeat
+//   repeated     the whole of `run` is repeated; to repeat a part, call bench.repeat
 //   missing()    why it cannot run on this machine
 //   timeoutS
 import { readdirSync } from 'node:fs';

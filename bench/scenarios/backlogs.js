@@ -11,7 +11,6 @@ const WRITE_RECORDS = `
 const largeMessage = {
   name: 'large-message',
   title: 'One JSON message of 250,000 records',
-  headline: true,
   figures: {
     size: { label: 'Its size', unit: 'MB' },
     pass: { label: 'Longest loop pass, as the wait for `/healthz`', unit: 'ms', atMost: 20 },

@@ -2,7 +2,6 @@
 const rate = {
   name: 'bars-rate',
   title: 'Protobuf trades into 1m, 5m and 1d bars of 2,000 symbols, in memory',
-  headline: true,
   timeoutS: 120,
   figures: {
     rate: { label: 'Trades, as far as the table', unit: '/s', atLeast: 500000 },
@@ -25,6 +24,8 @@ const rate = {
 const memory = {
   name: 'bars-memory',
   title: '2,000 symbols with 500 bars each',
+  repeated: true,
+  timeoutS: 180,
   figures: {
     bytes: { label: 'Resident memory per bar', unit: 'bytes', atMost: 500 },
     table: { label: 'Of that, its record in the table', unit: 'bytes' },

@@ -3,7 +3,6 @@
 const books = {
   name: 'books',
   title: 'Level updates in protobuf into 1,000 books, in memory',
-  headline: true,
   timeoutS: 240,
   figures: {
     rate: { label: 'With 1,000 levels a side, one in each message', unit: '/s', atLeast: 500000 },

@@ -11,8 +11,7 @@ import { W, WATCHLIST_SIZE, symbol, times, watchlists } from '../lib/workload.js
 const w = {
   name: 'w',
   title: 'W with 5,000 clients over TCP',
-  headline: true,
-  timeoutS: 150,
+  timeoutS: 270,
   figures: {
     cpu: { label: 'CPU per frame', unit: 'µs' },
     floor: { label: 'CPU per frame of the `send` floor', unit: 'µs' },
@@ -27,15 +26,12 @@ const w = {
     symbols: { label: 'CPU per frame with 20,000 symbols, against W', unit: '×', atMost: 1.3 },
     rate: { label: 'CPU per frame at 19,000 updates/s, against W', unit: '×', atMost: 1.3 },
   },
-  run: (bench) =>
-    bench.repeat(async () => {
-      const options = { clients: bench.count(5000), seconds: 2 };
-      const variant = (change) =>
-        trial(bench, tickfan(), { ...options, workload: { ...W, ...change } });
-      const wide = await variant({ keys: W.keys * 10 });
-      const fast = await variant({ rate: W.rate * 10 });
-      const ours = await trial(bench, tickfan(), { ...options, seconds: 4 });
-      const least = await trial(bench, floor(ours), { ...options, seconds: 3 });
+  async run(bench) {
+    const options = { clients: bench.count(5000), seconds: 2 };
+    let last;
+    const plain = async () => (last = await trial(bench, tickfan(), { ...options, seconds: 3 }));
+    const bare = () => trial(bench, floor(last), { ...options, seconds: 3 });
+    await pairs(bench, 9, plain, bare, (ours, least) => {
       bench.record('cpu', ours.frameUs);
       bench.record('floor', least.frameUs);
       bench.record('ratio', ours.frameUs / least.frameUs);
@@ -46,9 +42,16 @@ const w = {
       bench.record('delivered', ours.delivered * 100);
       bench.record('bytes', ours.frameBytes);
       bench.record('memory', ours.clientKb);
-      bench.record('symbols', wide.frameUs / ours.frameUs);
-      bench.record('rate', fast.frameUs / ours.frameUs);
-    }),
+    });
+    const costWith = async (change) =>
+      (await trial(bench, tickfan(), { ...options, workload: { ...W, ...change } })).frameUs;
+    await bench.repeat(async () => {
+      const wide = await costWith({ keys: W.keys * 10 });
+      const usual = await costWith({});
+      bench.record('symbols', wide / usual);
+      bench.record('rate', (await costWith({ rate: W.rate * 10 })) / usual);
+    });
+  },
 };
 
 const latest = releases.at(-1);
@@ -161,7 +164,6 @@ const oneChannel = nchan({ conflated: true, oneChannel: true });
 const oneView = {
   name: 'one-view',
   title: '4,000 clients on one view',
-  headline: true,
   missing: oneChannel.missing,
   figures: {
     cpu: { label: 'CPU per write', unit: 'µs' },

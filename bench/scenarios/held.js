@@ -24,7 +24,6 @@ function held(name, contender, expected, target) {
   return {
     name: `held-${name}`,
     title: contender.label,
-    headline: true,
     timeoutS: 180,
     missing: contender.missing,
     figures: {

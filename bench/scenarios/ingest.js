@@ -9,7 +9,6 @@ const MESSAGES = 'tickfan_ingest_messages_total';
 const decode = {
   name: 'decode',
   title: 'Decoding and conflating ticks in memory',
-  headline: true,
   figures: { rate: { label: 'Ticks', unit: '/s', atLeast: 1000000 } },
   run: (bench) =>
     bench.repeat(async () => {
@@ -21,7 +20,6 @@ const decode = {
 const decodeAvro = {
   name: 'decode-avro',
   title: 'The same ticks in Avro',
-  headline: true,
   figures: {
     rate: { label: 'Ticks', unit: '/s' },
     ratio: { label: 'Against protobuf', unit: '%', atLeast: 70 },
@@ -96,7 +94,6 @@ async function discardRedis(bench, count) {
 const redisRate = {
   name: 'rate-redis',
   title: 'Through Redis Pub/Sub, from a publisher that pipelines 1,000',
-  headline: true,
   figures: rateFigures,
   run: (bench) =>
     bench.repeat(async () => {
@@ -111,7 +108,6 @@ const redisRate = {
 const kafkaRate = {
   name: 'rate-kafka',
   title: 'Replaying a topic of Apache Kafka',
-  headline: true,
   timeoutS: 150,
   figures: {
     ...rateFigures,

@@ -50,6 +50,8 @@ async function replayTable(bench, redis, count) {
 const keyMemory = {
   name: 'key-memory',
   title: '1,000,000 keys with four numbers each',
+  repeated: true,
+  timeoutS: 180,
   figures: {
     key: { label: 'Resident memory per key', unit: 'bytes', atMost: 350 },
     replayed: { label: 'The same once they have been replayed', unit: 'bytes' },
@@ -71,6 +73,8 @@ const keyMemory = {
 const ownerMemory = {
   name: 'owner-memory',
   title: '1,000,000 owners of one such record',
+  repeated: true,
+  timeoutS: 180,
   figures: { memory: { label: 'Resident memory', unit: 'MB', atMost: 450 } },
   async run(bench) {
     const daemon = await startOnRedis(bench, {
@@ -117,7 +121,8 @@ async function stallReaders(bench, { encoding = 'identity', every = Infinity }) 
 const stalledReaders = {
   name: 'stalled-readers',
   title: '500 stalled readers of one 1 MB record',
-  timeoutS: 120,
+  repeated: true,
+  timeoutS: 180,
   figures: {
     plain: { label: 'Peak growth in memory', unit: 'MB', atMost: 100 },
     gzip: { label: 'The same with gzip', unit: 'MB', atMost: 100 },

@@ -46,6 +46,8 @@ const pricesOf = (keys, last) => keys.map((key) => ({ symbol: key, last }));
 const prefix = {
   name: 'narrow-prefix',
   title: '100 keys by `prefix` among 300,000, against the same by `symbols`',
+  repeated: true,
+  timeoutS: 180,
   figures: {
     snapshot: { label: 'CPU per snapshot', unit: '×', atMost: 3 },
     delta: { label: 'CPU per delta, after every key has changed', unit: '×', atMost: 3 },
@@ -129,6 +131,8 @@ function longAgainstShort(name, title, length, costOf) {
   return {
     name,
     title,
+    repeated: true,
+    timeoutS: 180,
     figures: {
       cpu: { label: 'CPU per frame', unit: 'µs' },
       ratio: { label: 'Against a tenth as many', unit: '×', atMost: 2 },
@@ -210,7 +214,8 @@ const TRANSPORTS = {
 const log = {
   name: 'narrow-log',
   title: 'Resuming for one event in a log of 1,000,000',
-  timeoutS: 120,
+  repeated: true,
+  timeoutS: 180,
   figures: Object.fromEntries(
     Object.entries(TRANSPORTS).map(([id, [name]]) => [
       id,

@@ -46,7 +46,6 @@ export default [
   {
     name: 'polls',
     title: 'Polls for all of 20 symbols, with no cursor',
-    headline: true,
     figures: {
       rate: { label: 'Polls', unit: '/s' },
       nginx: { label: 'nginx serving a file of that size', unit: '/s' },

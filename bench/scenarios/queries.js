@@ -79,7 +79,6 @@ function queryTrial(bench, contender, { queries, workload = MARKET, seconds = 3,
 const distinct = {
   name: 'screeners-different',
   title: '1,000 different screeners over 10,000 symbols at 10,000 updates/s',
-  headline: true,
   timeoutS: 360,
   figures: {
     cpu: { label: 'Core in use', unit: '%', atMost: 50 },
@@ -130,7 +129,6 @@ const node = {
 const shared = {
   name: 'screeners-shared',
   title: '5,000 clients on ten of those screeners',
-  headline: true,
   timeoutS: 90,
   figures: {
     cpu: { label: 'CPU per frame', unit: 'µs' },

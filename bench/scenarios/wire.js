@@ -141,9 +141,12 @@ const WRITES_LEFT_OUT = 4;
 const bytes = {
   name: 'bytes',
   title: 'Bytes a frame, once gzipped',
+  repeated: true,
+  timeoutS: 180,
   figures: Object.fromEntries(
     Object.entries(VIEWS).flatMap(([id, [label]]) => [
       [id, { label, unit: 'bytes' }],
+      [`${id}Plain`, { label: 'Plain', unit: 'bytes' }],
       [`${id}Ratio`, { label: 'Times fewer', unit: '×', atLeast: id === 'busy' ? 3.3 : undefined }],
       [`${id}Zlib`, { label: 'Times fewer by zlib', unit: '×' }],
     ]),
@@ -166,6 +169,7 @@ const bytes = {
       const plain = mean(writes.map(({ text }) => text.length));
       const ours = mean(writes.map(({ size }) => size));
       bench.record(id, ours);
+      bench.record(`${id}Plain`, plain);
       bench.record(`${id}Ratio`, plain / ours);
       bench.record(`${id}Zlib`, plain / mean(await zlibSizes(writes)));
     }
