@@ -31,6 +31,7 @@ struct timed_message {
     bool has_timestamp;
     bool is_repeat;        /* it was read before, and then its broker stepped back */
     bool follows_drop;     /* the one before it in its partition was dropped, for its timestamp */
+    uint32_t reading;      /* of a repeat: which start of a partition it follows, from 1 */
     int64_t previous_ms;   /* the latest time that its partition gave before it */
     int64_t kept_until_ms; /* of a repeat: what its partition gave after this time is lost */
     int64_t whole_from_ms; /* its partition may have had messages up to this time that were never

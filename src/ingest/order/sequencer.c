@@ -92,6 +92,7 @@ void queue_note_restart(struct message_queue *queue, struct partition_position s
     queue->must_meet_first =
         queue->latest_ms != TIME_UNKNOWN_MS && !position_before(queue->first_position, start);
     queue->kept_until_ms = last_ms;
+    queue->reading = ++queue->source->sequencer->readings;
     queue->repeats_until_ms = queue->latest_ms;
     queue->repeats_until = queue->furthest;
 }
@@ -159,6 +160,7 @@ struct message_queue *sequencer_receive(struct source_queues *source, struct tim
     message->is_repeat =
         was_read && time_ms >= queue->earliest_ms && time_ms <= queue->repeats_until_ms;
     message->kept_until_ms = queue->kept_until_ms;
+    message->reading = queue->reading;
     if (!was_read || time_ms > queue->repeats_until_ms) {
         queue->repeats_until_ms = TIME_UNKNOWN_MS;
         queue->earliest_ms = MIN(queue->earliest_ms, time_ms);
@@ -334,7 +336,7 @@ static bool is_absent(const struct source_queues *source)
 bool sequencer_passes_over_a_backlog(const struct sequencer *sequencer)
 {
     for (const struct source_queues *source = sequencer->sources; source; source = source->next)
-        if (source->feed == FEED_PARTITIONED && is_absent(source))
+        if (source->backfill.first || (source->feed == FEED_PARTITIONED && is_absent(source)))
             return true;
     return false;
 }

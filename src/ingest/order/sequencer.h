@@ -55,6 +55,7 @@ struct message_queue {
     int64_t repeats_until_ms;
     struct partition_position repeats_until;
     int64_t kept_until_ms;
+    uint32_t reading;
 };
 
 struct source_queues {
@@ -93,6 +94,7 @@ struct sequencer {
     size_t partition_count;
     size_t bytes;
     int64_t arrivals;
+    uint32_t readings;
 };
 
 void sequencer_add_source(struct sequencer *sequencer, struct source_queues *source,
@@ -133,5 +135,6 @@ struct waiting_message *sequencer_next(const struct sequencer *sequencer);
 void sequencer_pop(struct waiting_message *waiting);
 /* The time before which every message of every source has been applied. */
 int64_t sequencer_time(struct sequencer *sequencer);
-/* Whether that time leaves out a source whose broker is away, and may yet give earlier messages. */
+/* Whether that time leaves out what may be earlier: a seed or load that waits, or a source whose
+ * broker is away. */
 bool sequencer_passes_over_a_backlog(const struct sequencer *sequencer);

@@ -34,7 +34,7 @@ struct source_entry {
     struct group_member *scope;
     struct group_member *message_key;
     unsigned source;
-    uint32_t rebuilt_epoch; /* in which it is being made anew from repeats; see step_back.h */
+    uint32_t rebuilt_in; /* the last reading whose repeats made it anew, or 0; see step_back.h */
 };
 
 /* A time in which a key was never silent for `ttl`. */

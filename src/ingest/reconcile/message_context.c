@@ -149,8 +149,8 @@ static void remove_member(const struct message_context *context, const struct gr
 static bool is_left_alone(const struct message_context *context, const struct group_member *member)
 {
     return context->message->is_repeat &&
-           !step_back_is_rebuilding(context->known,
-                                    source_entry_find(key_of(context, member), source_of(context)));
+           !step_back_is_rebuilding(source_entry_find(key_of(context, member), source_of(context)),
+                                    context->message);
 }
 
 /* Records */
@@ -454,7 +454,7 @@ static bool tombstone_step(struct message_context *context)
     struct key_entry *key = packed_keys_find(context->known, name);
     struct source_entry *entry = source_entry_find(key, source_of(context));
     if (entry && !entry->message_key &&
-        (!is_repeat || step_back_is_rebuilding(context->known, entry)))
+        (!is_repeat || step_back_is_rebuilding(entry, context->message)))
         remove_key(context, key, context->stamp);
     else if (!entry && !is_repeat && !context->known->names.per_owner)
         remove_key(context, key ? key : known_keys_add(context->known, name, source_of(context)),

@@ -30,7 +30,7 @@ static void pack_source(struct packing *packing, struct source_entry *entry)
         packing, entry->cleared.time_ms || entry->cleared.partition || entry->cleared.epoch, false);
     if (was_cleared)
         entry->cleared = pack_stamp(packing, entry->cleared, entry->last);
-    entry->rebuilt_epoch = (uint32_t)packing_number(packing, entry->rebuilt_epoch, 0);
+    entry->rebuilt_in = (uint32_t)packing_number(packing, entry->rebuilt_in, 0);
     entry->next = packing_pointer(packing, entry->next);
     entry->order = packing_pointer(packing, entry->order);
     entry->scope = packing_pointer(packing, entry->scope);

@@ -4,9 +4,9 @@
 
 #include "key_fields.h"
 
-bool step_back_is_rebuilding(const struct known_keys *known, const struct source_entry *entry)
+bool step_back_is_rebuilding(const struct source_entry *entry, const struct timed_message *repeat)
 {
-    return entry->rebuilt_epoch == known->sources[entry->source]->epoch;
+    return entry->rebuilt_in == repeat->reading;
 }
 
 bool step_back_admits(struct known_keys *known, struct key_entry *key,
@@ -17,12 +17,13 @@ bool step_back_admits(struct known_keys *known, struct key_entry *key,
     /* What came before the key's present life has expired or been removed. */
     if (!entry || entry->last.partition != partition || repeat->time_ms < key->period.first_ms)
         return false;
-    if (step_back_is_rebuilding(known, entry))
+    if (step_back_is_rebuilding(entry, repeat))
         return true;
-    if (entry->last.time_ms <= repeat->kept_until_ms || key->depends_on_others ||
-        known->keys_depend_on_others)
+    /* An earlier reading may have been cut short, and have left it at an old value. */
+    bool is_in_doubt = entry->last.time_ms > repeat->kept_until_ms || entry->rebuilt_in;
+    if (!is_in_doubt || key->depends_on_others || known->keys_depend_on_others)
         return false;
-    entry->rebuilt_epoch = known->sources[entry->source]->epoch;
+    entry->rebuilt_in = repeat->reading;
     key_fields_undo(key, partition, repeat->kept_until_ms);
     free(entry->order);
     entry->order = NULL;

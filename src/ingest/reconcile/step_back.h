@@ -12,5 +12,5 @@
  */
 bool step_back_admits(struct known_keys *known, struct key_entry *key,
                       const struct timed_message *repeat);
-/* Whether an earlier repeat has applied to it. */
-bool step_back_is_rebuilding(const struct known_keys *known, const struct source_entry *entry);
+/* Whether an earlier repeat of the same reading has applied to it. */
+bool step_back_is_rebuilding(const struct source_entry *entry, const struct timed_message *repeat);

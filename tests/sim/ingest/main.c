@@ -18,9 +18,15 @@ struct cell {
     int field;
 };
 
-/* They reach what the quick ones do not: a delayed stream that stands still, one that steps back,
- * a source that is away for longer than removals are remembered, and a load that is as late. */
-static const uint64_t rare_seeds[] = {282, 356, 611, 6304};
+/* They reach what the quick ones do not. */
+static const uint64_t rare_seeds[] = {
+    282,  /* a delayed stream stands still */
+    356,  /* a delayed stream steps back */
+    611,  /* a source is away for longer than removals are remembered */
+    6304, /* a load is that late, after a standstill */
+    7052, /* a load waits that long for another source */
+    6800, /* a broker steps back while the repeats of its last step wait */
+};
 
 static size_t tables_compared;
 
