@@ -4,7 +4,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "process.h"
-#include "transaction.h"
+#include "transport/transaction.h"
 
 enum {
     ADMIN_CONNECTIONS_MAX = 32,

@@ -1,4 +1,4 @@
-#include "audit.h"
+#include "audit/audit.h"
 #include "websocket_session.h"
 
 static void release(struct client_connection *client)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "audit_output.h"
+#include "audit/audit_output.h"
 #include "process.h"
 #include "tickfan/base/log.h"
 #include "tickfan/base/random.h"

@@ -1,10 +1,10 @@
 /* What the parts of the public side share. */
 #pragma once
 
-#include "address.h"
 #include "tickfan/admission/admission.h"
 #include "tickfan/server/server.h"
-#include "transaction.h"
+#include "transport/address.h"
+#include "transport/transaction.h"
 
 enum server_stage {
     STAGE_SERVING,

@@ -1,6 +1,6 @@
 /* The routes that read a view. A request is refused, deferred with one event, or handed
  * to the hub with its response head. */
-#include "audit.h"
+#include "audit/audit.h"
 #include "credentials.h"
 #include "websocket_session.h"
 

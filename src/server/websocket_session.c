@@ -3,7 +3,7 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-#include "audit.h"
+#include "audit/audit.h"
 #include "tickfan/http/websocket.h"
 
 /* Each frame uses up some time, and a client may be this far ahead of the clock: 20 messages or

@@ -1,7 +1,7 @@
 /* A request must read the same whole as in pieces, and nothing in it may break a header line. */
 #include "tickfan/http/request.h"
-#include "server/address.h"
-#include "server/origin.h"
+#include "server/transport/address.h"
+#include "server/transport/origin.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

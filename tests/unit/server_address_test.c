@@ -2,8 +2,8 @@
 
 #include <arpa/inet.h>
 
-#include "server/address.h"
-#include "server/origin.h"
+#include "server/transport/address.h"
+#include "server/transport/origin.h"
 
 typedef bool checker(const char *text, struct error *error);
 

@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "reconcile/reconciler.h"
+#include "../reconcile/reconciler.h"
 
 struct handoff {
     size_t source_count;

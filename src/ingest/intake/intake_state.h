@@ -1,11 +1,11 @@
 /* The intake's own state. intake.c takes what readers say, and pipeline.c moves messages on. */
 #pragma once
 
-#include "derive/deriver.h"
+#include "../derive/deriver.h"
+#include "../losses.h"
+#include "../order/sequencer.h"
 #include "health.h"
 #include "log_events.h"
-#include "losses.h"
-#include "order/sequencer.h"
 #include "tickfan/base/list.h"
 
 /* An answer to `load` that has been applied, and is announced once the table has its records. */

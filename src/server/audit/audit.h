@@ -1,7 +1,7 @@
 /* The audit trail: a line for each thing that a token's holder is given. */
 #pragma once
 
-#include "state.h"
+#include "../state.h"
 
 /* Writes `open`, `poll` or `snapshot`, if audit is on. `address` is NULL if it is not known. */
 void audit_request(struct client_connection *client, enum transport transport,
