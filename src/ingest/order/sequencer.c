@@ -171,6 +171,15 @@ struct message_queue *sequencer_receive(struct source_queues *source, struct tim
     return queue;
 }
 
+/* While nobody is served, a live source may as well wait too. */
+static bool keeps_in_step(const struct source_queues *source)
+{
+    const struct source_queues *other = source->sequencer->sources;
+    while (other && !other->is_warming)
+        other = other->next;
+    return source->catching_up || other;
+}
+
 /* Whether it may still give a message that is earlier than those that wait. One that has lost its
  * broker holds up nobody else, unless nobody is served without it. Nor does one that has lost its
  * registry. */
@@ -181,16 +190,7 @@ static bool is_awaited(const struct source_queues *source)
     if (source->link == LINK_CONNECTING)
         return source->feed == FEED_PARTITIONED;
     return (source->link == LINK_UP || source->is_warming) &&
-           (source->awaited_count || (source->set_aside && source->catching_up));
-}
-
-/* While nobody is served, a live source may as well wait too. */
-static bool keeps_in_step(const struct source_queues *source)
-{
-    const struct source_queues *other = source->sequencer->sources;
-    while (other && !other->is_warming)
-        other = other->next;
-    return source->catching_up || other;
+           (source->awaited_count || (source->set_aside && keeps_in_step(source)));
 }
 
 static bool waits_for_others(const struct source_queues *source)

@@ -20,12 +20,13 @@ struct cell {
 
 /* They reach what the quick ones do not. */
 static const uint64_t rare_seeds[] = {
-    282,  /* a delayed stream stands still */
-    356,  /* a delayed stream steps back */
-    611,  /* a source is away for longer than removals are remembered */
-    6304, /* a load is that late, after a standstill */
-    7052, /* a load waits that long for another source */
-    6800, /* a broker steps back while the repeats of its last step wait */
+    282,   /* a delayed stream stands still */
+    356,   /* a delayed stream steps back */
+    611,   /* a source is away for longer than removals are remembered */
+    6304,  /* a load is that late, after a standstill */
+    7052,  /* a load waits that long for another source */
+    6800,  /* a broker steps back while the repeats of its last step wait */
+    21463, /* a live source decodes a large message while another warms up */
 };
 
 static size_t tables_compared;
