@@ -72,6 +72,12 @@ struct departure {
     uint64_t stamp;
 };
 
+struct free_ids {
+    uint32_t *ids;
+    size_t count;
+    size_t capacity;
+};
+
 /* Finest cells from the south pole, and east from 180 W; the latter is not wrapped. */
 uint32_t geo_row(double lat);
 int64_t geo_column(double lon);

@@ -3,6 +3,7 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
+#include "internal.h"
 #include "slot.h"
 #include "tickfan/base/fold.h"
 #include "tickfan/base/text.h"
@@ -219,4 +220,14 @@ void record_add_patch(struct buf *out, struct record *record, const struct recor
     add_fields(out, record, reading, whole);
     if (keeps_delta && out->len - start <= LAST_DELTA_BYTES_MAX)
         remember(record, reading, slice_skip(buf_slice(out), start));
+}
+
+struct record_extras *record_open_extras(struct record *record, struct owner_table *owner_table)
+{
+    if (!record->extras) {
+        record->extras = mem_alloc(sizeof *record->extras);
+        *record->extras = (struct record_extras){.record = record, .owner_table = owner_table};
+        list_init(&record->extras->in_tombstones);
+    }
+    return record->extras;
 }
