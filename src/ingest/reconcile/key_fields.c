@@ -237,9 +237,22 @@ static size_t hand_over_deferred(const struct known_keys *known, struct name key
            (value.type >= VALUE_STRING ? value.text.len / DEFERRED_BYTES_PER_WEIGHT : 0);
 }
 
+/* Its stamps have then gone back, so another source's older value may be in a field for a while. */
+static bool is_being_made_anew(const struct known_keys *known, const struct key_entry *key)
+{
+    for (const struct source_entry *entry = &key->sources; entry; entry = entry->next) {
+        uint32_t from = known->sources[entry->source]->rebuilds_from;
+        if (known->held_sources >> entry->source & 1 && from && entry->rebuilt_in >= from)
+            return true;
+    }
+    return false;
+}
+
 bool key_fields_hand_over(const struct known_keys *known, struct key_entry *key,
                           struct batch *batch, size_t *weight)
 {
+    if (known->held_sources && is_being_made_anew(known, key))
+        return true;
     struct name name = named_name(&key->named);
     struct pending_record *update = NULL;
     bool any_held = false;

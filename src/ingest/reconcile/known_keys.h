@@ -77,9 +77,10 @@ struct key_entry {
 
 struct source_memory {
     struct source_rules rules;
-    uint32_t epoch;       /* from 1; rises when messages may have been missed */
-    struct time_span day; /* with `reset`: the trading day of the stream's time, in Unix time */
-    int64_t day_start_ms; /* on the feed's clock */
+    uint32_t epoch;         /* from 1; rises when messages may have been missed */
+    uint32_t rebuilds_from; /* the first reading to make a key anew since it was held, or 0 */
+    struct time_span day;   /* with `reset`: the trading day of the stream's time, in Unix time */
+    int64_t day_start_ms;   /* on the feed's clock */
     struct map scopes;
     struct map message_keys;
 };

@@ -267,6 +267,14 @@ static void apply_record(struct message_context *context, const struct decoded_r
         context->tally.outdated++;
         return;
     }
+    /* What came before the key's present life has gone, but its order may still count. */
+    if (context->message->is_repeat && context->stamp.time_ms < key->period.first_ms) {
+        if (record->has_order)
+            accept_order(&entry->order, record->order, context->stamp);
+        context->tally.outdated++;
+        finish_key(context, key);
+        return;
+    }
     bool is_superseded = context->is_superseded || list->is_superseded;
     bool is_outranked = is_backfill(context) &&
                         (is_superseded ||

@@ -113,6 +113,8 @@ void reconciler_hold(struct reconciler *reconciler, unsigned source, bool held)
     struct known_keys *known = &reconciler->known;
     uint64_t bit = UINT64_C(1) << source;
     known->held_sources = held ? known->held_sources | bit : known->held_sources & ~bit;
+    if (!held)
+        known->sources[source]->rebuilds_from = 0;
     while (!held && !list_empty(&known->held))
         known_keys_list(known, CONTAINER_OF(known->held.next, struct key_entry, change),
                         CHANGES_QUEUED);

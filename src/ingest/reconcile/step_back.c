@@ -14,8 +14,7 @@ bool step_back_admits(struct known_keys *known, struct key_entry *key,
 {
     struct source_entry *entry = source_entry_find(key, repeat->source);
     uint32_t partition = repeat->given.partition->id;
-    /* What came before the key's present life has expired or been removed. */
-    if (!entry || entry->last.partition != partition || repeat->time_ms < key->period.first_ms)
+    if (!entry || entry->last.partition != partition)
         return false;
     if (step_back_is_rebuilding(entry, repeat))
         return true;
@@ -24,6 +23,9 @@ bool step_back_admits(struct known_keys *known, struct key_entry *key,
     if (!is_in_doubt || key->depends_on_others || known->keys_depend_on_others)
         return false;
     entry->rebuilt_in = repeat->reading;
+    struct source_memory *source = known->sources[entry->source];
+    if (!source->rebuilds_from || repeat->reading < source->rebuilds_from)
+        source->rebuilds_from = repeat->reading;
     key_fields_undo(key, partition, repeat->kept_until_ms);
     free(entry->order);
     entry->order = NULL;

@@ -3,7 +3,8 @@
  *
  * Most repeats change nothing. Only a key that the lost messages touched is made anew from them,
  * and only if that is sure to give what a new replica would have: the partition must be all that
- * the source has said of it. Any other key keeps what the lost messages gave. */
+ * the source has said of it. Any other key keeps what the lost messages gave. While a key is made
+ * anew, all of its changes are held. */
 #pragma once
 
 #include "known_keys.h"

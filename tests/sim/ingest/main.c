@@ -27,6 +27,8 @@ static const uint64_t rare_seeds[] = {
     7052,  /* a load waits that long for another source */
     6800,  /* a broker steps back while the repeats of its last step wait */
     21463, /* a live source decodes a large message while another warms up */
+    54758, /* a key is made anew, and an update was outdated by one from its earlier life */
+    54908, /* another source first writes to a key while it is made anew */
 };
 
 static size_t tables_compared;
