@@ -57,9 +57,9 @@ void intake_note_standstill(struct intake *intake, struct moment now)
 {
     for (size_t i = 0; i < intake->stream_count; i++) {
         struct stream_intake *stream = &intake->streams[i];
-        stream->sequencer.now_ms = feed_clock_now(&stream->clock, now);
-        /* A seed or load from before it may be yet to come. */
-        stream->keeps_markers_until_ms = stream->sequencer.now_ms + REMOVAL_MEMORY_MS;
+        if (stream->sequencer.now_ms >= stream->standstill.end_ms + REMOVAL_MEMORY_MS)
+            stream->standstill.start_ms = stream->sequencer.now_ms;
+        stream->standstill.end_ms = stream->sequencer.now_ms = feed_clock_now(&stream->clock, now);
     }
 }
 
@@ -230,7 +230,7 @@ static void init_stream(struct stream_intake *stream, const struct ingest_option
 {
     const struct stream_options *given = &options->streams[index];
     stream->index = index;
-    stream->keeps_markers_until_ms = TIME_UNKNOWN_MS;
+    stream->standstill.end_ms = TIME_UNKNOWN_MS;
     stream->clock = feed_clock_start(given->delay_ms, now);
     stream->sequencer.is_delayed = given->delay_ms > 0;
     stream->sequencer.is_log = given->kind == STREAM_LOG;

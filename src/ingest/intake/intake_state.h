@@ -49,7 +49,8 @@ struct stream_intake {
     size_t next_event;              /* of that message */
     size_t since_advance;           /* messages applied since the stream's time was last moved */
     int64_t advanced_ms;
-    int64_t keeps_markers_until_ms;
+    struct time_span
+        standstill; /* the latest of the process, with those that came just before it */
     bool expiry_due;
     bool time_is_stale; /* a source has come or gone since then, which may move the time back */
     bool has_read_since_advance; /* other than seeds and loads */

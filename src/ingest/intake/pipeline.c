@@ -259,9 +259,12 @@ static void advance_time(struct stream_intake *stream)
     stream->time_is_stale = stream->has_read_since_advance = false;
     stream->advanced_ms = stream->sequencer.now_ms;
     int64_t time_ms = sequencer_time(&stream->sequencer);
-    reconciler_keep_markers(stream->reconciler,
-                            stream->sequencer.now_ms < stream->keeps_markers_until_ms ||
-                                sequencer_passes_over_a_backlog(&stream->sequencer));
+    bool stood_still = stream->sequencer.now_ms < stream->standstill.end_ms + REMOVAL_MEMORY_MS;
+    int64_t passed_over_ms = sequencer_passed_over_ms(&stream->sequencer);
+    /* A seed or load from before a standstill may be yet to come. */
+    reconciler_age_markers_until(stream->reconciler,
+                                 stood_still ? MIN(passed_over_ms, stream->standstill.start_ms)
+                                             : passed_over_ms);
     stream->expiry_due = reconciler_advance(stream->reconciler, time_ms, limit);
     for (struct source_queues *queues = stream->sequencer.sources; queues; queues = queues->next) {
         struct deriver *deriver = CONTAINER_OF(queues, struct source_intake, queues)->deriver;

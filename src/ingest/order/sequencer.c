@@ -333,12 +333,16 @@ static bool is_absent(const struct source_queues *source)
     return false;
 }
 
-bool sequencer_passes_over_a_backlog(const struct sequencer *sequencer)
+int64_t sequencer_passed_over_ms(const struct sequencer *sequencer)
 {
-    for (const struct source_queues *source = sequencer->sources; source; source = source->next)
-        if (source->backfill.first || (source->feed == FEED_PARTITIONED && is_absent(source)))
-            return true;
-    return false;
+    int64_t time_ms = INT64_MAX;
+    for (const struct source_queues *source = sequencer->sources; source; source = source->next) {
+        if (source->feed == FEED_PARTITIONED && is_absent(source))
+            return TIME_UNKNOWN_MS;
+        if (source->backfill.first)
+            time_ms = MIN(time_ms, source->backfill.first->message.time_ms);
+    }
+    return time_ms;
 }
 
 static int64_t source_time(struct source_queues *source, int64_t now_ms)

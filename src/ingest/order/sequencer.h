@@ -135,6 +135,6 @@ struct waiting_message *sequencer_next(const struct sequencer *sequencer);
 void sequencer_pop(struct waiting_message *waiting);
 /* The time before which every message of every source has been applied. */
 int64_t sequencer_time(struct sequencer *sequencer);
-/* Whether that time leaves out what may be earlier: a seed or load that waits, or a source whose
- * broker is away. */
-bool sequencer_passes_over_a_backlog(const struct sequencer *sequencer);
+/* That time leaves out seeds and loads that wait, and a source whose broker is away. This is the
+ * earliest that those may give, or INT64_MAX. */
+int64_t sequencer_passed_over_ms(const struct sequencer *sequencer);

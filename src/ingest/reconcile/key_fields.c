@@ -237,22 +237,31 @@ static size_t hand_over_deferred(const struct known_keys *known, struct name key
            (value.type >= VALUE_STRING ? value.text.len / DEFERRED_BYTES_PER_WEIGHT : 0);
 }
 
-/* Its stamps have then gone back, so another source's older value may be in a field for a while. */
-static bool is_being_made_anew(const struct known_keys *known, const struct key_entry *key)
+/* While a key is made anew its stamps go back, so that another source's older value may take a
+ * field until a later repeat takes it again. */
+static bool may_yet_be_repeated(const struct known_keys *known, const struct key_entry *key,
+                                const struct field_entry *field)
 {
-    for (const struct source_entry *entry = &key->sources; entry; entry = entry->next) {
-        uint32_t from = known->sources[entry->source]->rebuilds_from;
-        if (known->held_sources >> entry->source & 1 && from && entry->rebuilt_in >= from)
+    for (const struct source_entry *entry = &key->sources; entry; entry = entry->next)
+        if (known->held_sources >> entry->source & 1 &&
+            source_entry_is_half_rebuilt(known, entry) &&
+            field->stamp.time_ms <= known->sources[entry->source]->rebuilds_until_ms)
             return true;
-    }
     return false;
+}
+
+static bool is_held(const struct known_keys *known, const struct key_entry *key,
+                    const struct field_entry *field)
+{
+    if (!known->held_sources || stamp_is_backfill(field->stamp))
+        return false;
+    return known->held_sources >> field->source & 1 ||
+           (field->type != VALUE_GONE && may_yet_be_repeated(known, key, field));
 }
 
 bool key_fields_hand_over(const struct known_keys *known, struct key_entry *key,
                           struct batch *batch, size_t *weight)
 {
-    if (known->held_sources && is_being_made_anew(known, key))
-        return true;
     struct name name = named_name(&key->named);
     struct pending_record *update = NULL;
     bool any_held = false;
@@ -264,7 +273,7 @@ bool key_fields_hand_over(const struct known_keys *known, struct key_entry *key,
         if (!field->shown && key->period.later &&
             field->stamp.time_ms < key->latest_period->first_ms)
             continue;
-        if (known->held_sources >> field->source & 1 && !stamp_is_backfill(field->stamp)) {
+        if (is_held(known, key, field)) {
             any_held = true;
             continue;
         }

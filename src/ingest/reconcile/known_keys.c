@@ -125,7 +125,7 @@ void known_keys_forget(struct known_keys *known, struct key_entry *key)
 static bool forget_one_marker(struct known_keys *known)
 {
     bool too_many = known->markers.count > REMOVAL_MARKERS_MAX;
-    int64_t time_ms = known->keeps_markers ? TIME_UNKNOWN_MS : known->time_ms;
+    int64_t time_ms = MIN(known->time_ms, known->markers_until_ms);
     struct heap_node *due = heap_least(&known->markers, too_many ? INT64_MAX : time_ms - 1);
     if (due)
         known_keys_forget(known, packed_keys_open_due(known, due));
@@ -146,7 +146,8 @@ void known_keys_init(struct known_keys *known, unsigned stream,
     *known = (struct known_keys){.stream = stream,
                                  .ttl_ms = options->ttl_ms,
                                  .memory_ms = REMOVAL_MEMORY_MS,
-                                 .time_ms = TIME_UNKNOWN_MS};
+                                 .time_ms = TIME_UNKNOWN_MS,
+                                 .markers_until_ms = INT64_MAX};
     field_names_init(&known->names, stream, options, &known->notices);
     list_init(&known->queued);
     list_init(&known->held);

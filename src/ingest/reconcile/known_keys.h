@@ -77,10 +77,11 @@ struct key_entry {
 
 struct source_memory {
     struct source_rules rules;
-    uint32_t epoch;         /* from 1; rises when messages may have been missed */
-    uint32_t rebuilds_from; /* the first reading to make a key anew since it was held, or 0 */
-    struct time_span day;   /* with `reset`: the trading day of the stream's time, in Unix time */
-    int64_t day_start_ms;   /* on the feed's clock */
+    uint32_t epoch;            /* from 1; rises when messages may have been missed */
+    uint32_t rebuilds_from;    /* the first reading to make a key anew since it caught up, or 0 */
+    int64_t rebuilds_until_ms; /* no repeat that does so is later */
+    struct time_span day; /* with `reset`: the trading day of the stream's time, in Unix time */
+    int64_t day_start_ms; /* on the feed's clock */
     struct map scopes;
     struct map message_keys;
 };
@@ -88,9 +89,9 @@ struct source_memory {
 struct known_keys {
     unsigned stream;
     int64_t ttl_ms;
-    int64_t memory_ms;  /* how long a removal marker stays */
-    int64_t time_ms;    /* no earlier message is still to come */
-    bool keeps_markers; /* whatever their age */
+    int64_t memory_ms;        /* how long a removal marker stays */
+    int64_t time_ms;          /* no earlier message is still to come */
+    int64_t markers_until_ms; /* markers age only up to this time */
     struct source_memory *sources[SOURCES_MAX];
     struct field_names names;
     struct batch notices; /* about names, until the next handover */
@@ -119,6 +120,14 @@ static inline bool known_keys_outranks(const struct known_keys *known, unsigned 
     if (stamp_is_backfill(next))
         return !stamp_is_backfill(held) && held.epoch == known->sources[source]->epoch;
     return stamp_is_later(held, next);
+}
+
+/* Whether repeats have begun to make it anew, and its source has not caught up since. */
+static inline bool source_entry_is_half_rebuilt(const struct known_keys *known,
+                                                const struct source_entry *entry)
+{
+    uint32_t from = known->sources[entry->source]->rebuilds_from;
+    return from && entry->rebuilt_in >= from;
 }
 
 static inline bool key_entry_is_listed(const struct key_entry *key)

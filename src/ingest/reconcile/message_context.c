@@ -149,8 +149,7 @@ static void remove_member(const struct message_context *context, const struct gr
 static bool is_left_alone(const struct message_context *context, const struct group_member *member)
 {
     return context->message->is_repeat &&
-           !step_back_is_rebuilding(source_entry_find(key_of(context, member), source_of(context)),
-                                    context->message);
+           !step_back_is_rebuilding(key_of(context, member), context->message);
 }
 
 /* Records */
@@ -267,8 +266,7 @@ static void apply_record(struct message_context *context, const struct decoded_r
         context->tally.outdated++;
         return;
     }
-    /* What came before the key's present life has gone, but its order may still count. */
-    if (context->message->is_repeat && context->stamp.time_ms < key->period.first_ms) {
+    if (context->message->is_repeat && step_back_is_of_earlier_life(key, context->message)) {
         if (record->has_order)
             accept_order(&entry->order, record->order, context->stamp);
         context->tally.outdated++;
@@ -462,7 +460,7 @@ static bool tombstone_step(struct message_context *context)
     struct key_entry *key = packed_keys_find(context->known, name);
     struct source_entry *entry = source_entry_find(key, source_of(context));
     if (entry && !entry->message_key &&
-        (!is_repeat || step_back_is_rebuilding(entry, context->message)))
+        (!is_repeat || step_back_is_rebuilding(key, context->message)))
         remove_key(context, key, context->stamp);
     else if (!entry && !is_repeat && !context->known->names.per_owner)
         remove_key(context, key ? key : known_keys_add(context->known, name, source_of(context)),

@@ -39,7 +39,8 @@ void reconciler_add_source(struct reconciler *reconciler, unsigned source,
 {
     struct known_keys *known = &reconciler->known;
     known->sources[source] = mem_alloc(sizeof *known->sources[source]);
-    *known->sources[source] = (struct source_memory){.rules = *rules, .epoch = 1};
+    *known->sources[source] =
+        (struct source_memory){.rules = *rules, .epoch = 1, .rebuilds_until_ms = TIME_UNKNOWN_MS};
     known->memory_ms = MAX(known->memory_ms, rules->order_window_ms);
 }
 
@@ -93,9 +94,9 @@ void reconciler_break(struct reconciler *reconciler, unsigned source)
     reconciler->known.sources[source]->epoch++;
 }
 
-void reconciler_keep_markers(struct reconciler *reconciler, bool keeps)
+void reconciler_age_markers_until(struct reconciler *reconciler, int64_t time_ms)
 {
-    reconciler->known.keeps_markers = keeps;
+    reconciler->known.markers_until_ms = time_ms;
 }
 
 bool reconciler_advance(struct reconciler *reconciler, int64_t time_ms, size_t limit)

@@ -72,8 +72,8 @@ void reconciler_break(struct reconciler *reconciler, unsigned source);
 /* No message from before this time is still to come. Removes up to `limit` things whose time is
  * over, and returns whether more are. */
 bool reconciler_advance(struct reconciler *reconciler, int64_t time_ms, size_t limit);
-/* While it keeps them, removal markers are forgotten only for their number. */
-void reconciler_keep_markers(struct reconciler *reconciler, bool keeps);
+/* Something of this time may yet come, so removals are remembered as they were then. */
+void reconciler_age_markers_until(struct reconciler *reconciler, int64_t time_ms);
 
 /* While a source is held, what its messages change is kept from the table. */
 void reconciler_hold(struct reconciler *reconciler, unsigned source, bool held);

@@ -3,8 +3,7 @@
  *
  * Most repeats change nothing. Only a key that the lost messages touched is made anew from them,
  * and only if that is sure to give what a new replica would have: the partition must be all that
- * the source has said of it. Any other key keeps what the lost messages gave. While a key is made
- * anew, all of its changes are held. */
+ * the source has said of it. Any other key keeps what the lost messages gave. */
 #pragma once
 
 #include "known_keys.h"
@@ -13,5 +12,12 @@
  */
 bool step_back_admits(struct known_keys *known, struct key_entry *key,
                       const struct timed_message *repeat);
-/* Whether an earlier repeat of the same reading has applied to it. */
-bool step_back_is_rebuilding(const struct source_entry *entry, const struct timed_message *repeat);
+/* Whether an earlier repeat of the same reading has applied to it, and this one may change it. */
+bool step_back_is_rebuilding(struct key_entry *key, const struct timed_message *repeat);
+
+/* What it gave has then expired or been removed, and only its order may still count. */
+static inline bool step_back_is_of_earlier_life(const struct key_entry *key,
+                                                const struct timed_message *repeat)
+{
+    return repeat->time_ms < key->period.first_ms;
+}
