@@ -266,7 +266,8 @@ static void apply_record(struct message_context *context, const struct decoded_r
         context->tally.outdated++;
         return;
     }
-    if (context->message->is_repeat && step_back_is_of_earlier_life(key, context->message)) {
+    if (entry && context->message->is_repeat &&
+        step_back_is_of_earlier_life(key, context->message)) {
         if (record->has_order)
             accept_order(&entry->order, record->order, context->stamp);
         context->tally.outdated++;
