@@ -96,10 +96,14 @@ for (const strategy of ['range', 'cooperative-sticky']) {
     const section = { 'kafka.partition.assignment.strategy': strategy, buffer: '256KB', drain: '1m' };
     const first = await start(section);
     await reach(0.2);
-    await midway(receiver, async () => (await start(section)).waitForMetric('tickfan_relay_partitions', {}, 2));
+    let second;
+    await midway(receiver, async () => (second = await start(section)).waitForMetric('tickfan_relay_partitions', {}, 2));
     await reach(0.5);
     await midway(receiver, () => first.stop());
-    await finish();
+    await finish().catch((error) => {
+      t.diagnostic(`the first wrote:\n${first.log}the second wrote:\n${second.log}`);
+      throw error;
+    });
   });
 }
 
