@@ -1,6 +1,7 @@
 #include "tickfan/ingest/ingest.h"
 
 #include <malloc.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -79,6 +80,9 @@ static void on_pass_ends(struct ev_loop *loop, ev_prepare *prepare, int events)
     (void)prepare, (void)events;
     struct ingest *ingest = ev_userdata(loop);
     enum intake_pace pace = intake_work(ingest->intake, clock_now());
+    /* Where they share a core, the serving thread would otherwise wait out whole time slices. */
+    if (intake_is_amid_large_message(ingest->intake))
+        sched_yield();
     if (pace != INTAKE_IDLE)
         timer_after(loop, &ingest->upkeep, pace == INTAKE_BUSY ? 0 : SWAP_POLL_MS);
     else if (!ev_is_active(&ingest->upkeep))

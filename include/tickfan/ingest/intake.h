@@ -53,6 +53,7 @@ int64_t intake_heard_us(const struct intake *intake, unsigned source);
 bool intake_is_full(const struct intake *intake, unsigned source);
 /* Whether the last intake_work left something that it can do at once. */
 bool intake_is_busy(const struct intake *intake);
+bool intake_is_amid_large_message(const struct intake *intake);
 /* The source may have missed messages here. */
 void intake_break(struct intake *intake, unsigned source);
 void intake_report(struct intake *intake, unsigned source, const struct source_report *report,

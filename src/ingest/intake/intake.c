@@ -88,6 +88,14 @@ bool intake_is_busy(const struct intake *intake)
     return intake->is_busy;
 }
 
+bool intake_is_amid_large_message(const struct intake *intake)
+{
+    for (size_t i = 0; i < intake->stream_count; i++)
+        if (intake->streams[i].applying)
+            return true;
+    return false;
+}
+
 void intake_break(struct intake *intake, unsigned source)
 {
     pipeline_take_notice(intake, &intake->sources[source], NOTICE_BREAK, NULL,

@@ -14,6 +14,7 @@ enum {
     MESSAGES_PER_PASS = 2048,
     BYTES_PER_PASS = 1024 * 1024,
     RECORDS_PER_PASS = 4096,
+    RECORDS_PER_STEP = 1024, /* of a large message: about a millisecond */
     MESSAGES_PER_ADVANCE = 512,
     ADVANCE_EVERY_MS = 20,
     SCHEMA_REFUSAL_MS = 60000,
@@ -206,7 +207,7 @@ static bool go_on(struct intake *intake, struct source_intake *source,
     struct stream_intake *stream = source->stream;
     struct reconcile_tally tally = {0};
     if (stream->reconciler &&
-        !reconciler_step(stream->reconciler, in_steps ? RECORDS_PER_PASS : SIZE_MAX, &tally))
+        !reconciler_step(stream->reconciler, in_steps ? RECORDS_PER_STEP : SIZE_MAX, &tally))
         return false;
     size_t events =
         decoded && !stream->reconciler ? MIN(decoded->record_count, MESSAGE_EVENTS_MAX) : 0;
