@@ -6,7 +6,7 @@
 #include "tickfan/base/buf.h"
 
 enum {
-    DEFLATE_HISTORY_BYTES = 3072,
+    DEFLATE_HISTORY_BYTES = 3000,
     DEFLATE_PLACE_BITS = 9,
 };
 
