@@ -41,9 +41,12 @@ void decoder_destroy(struct decoder *decoder)
     free(decoder);
 }
 
-static struct node text_node(struct slice text)
+static void set_text(struct node *node, struct slice text)
 {
-    return (struct node){.implied = text.len == 0, .value = {VALUE_STRING, .text = text}};
+    *node = (struct node){0};
+    node->implied = text.len == 0;
+    node->value.type = VALUE_STRING;
+    node->value.text = text;
 }
 
 static const struct condition *first_unmet(struct decoder *decoder, bool per_record)
@@ -285,27 +288,29 @@ static void read_record(struct decoder *decoder, struct node *node, struct slice
         note_filtered_scope(decoder, loaded_owner);
         return;
     }
-    struct decoded_record record = {0};
-    if (!find_key(decoder, &record) || !find_scope(decoder, loaded_owner, &record) ||
-        !find_event_id(decoder, &record))
+    decoder->records = mem_grow(decoder->records, decoder->result.record_count,
+                                &decoder->record_capacity, sizeof *decoder->records);
+    struct decoded_record *record = &decoder->records[decoder->result.record_count];
+    static const struct decoded_record empty;
+    *record = empty;
+    if (!find_key(decoder, record) || !find_scope(decoder, loaded_owner, record) ||
+        !find_event_id(decoder, record))
         return;
     mark_sparse(decoder);
-    find_order(decoder, &record);
-    record.remove = node_is_null(node) || decoder->removes_all || asks_removal(decoder, true);
-    if (!find_event_time(decoder, &record))
+    find_order(decoder, record);
+    record->remove = node_is_null(node) || decoder->removes_all || asks_removal(decoder, true);
+    if (!find_event_time(decoder, record))
         return;
-    record.is_snapshot = meets_snapshot_when(decoder);
-    if (!record.remove)
-        fields_fill(decoder, &record);
-    if (!record.remove && decoder->mapping->book.lists)
-        record.book = levels_read(decoder, record.is_snapshot);
-    if (record.book && record.book->is_unusable)
-        decoder->skips[decoder->result.skip_count - 1].key = record.key;
+    record->is_snapshot = meets_snapshot_when(decoder);
+    if (!record->remove)
+        fields_fill(decoder, record);
+    if (!record->remove && decoder->mapping->book.lists)
+        record->book = levels_read(decoder, record->is_snapshot);
+    if (record->book && record->book->is_unusable)
+        decoder->skips[decoder->result.skip_count - 1].key = record->key;
     if (has_scopes(decoder->mapping))
-        note_scope(decoder, &record);
-    decoder->records = mem_grow(decoder->records, decoder->result.record_count,
-                                &decoder->record_capacity, sizeof record);
-    decoder->records[decoder->result.record_count++] = record;
+        note_scope(decoder, record);
+    decoder->result.record_count++;
 }
 
 static size_t result_bytes(const struct decoder *decoder)
@@ -337,7 +342,7 @@ static void read_list(struct decoder *decoder, const struct node *list, struct s
         note_empty_scope(decoder, loaded_owner);
     for (size_t i = 0; i < list->count; i++) {
         decoder->position = i + 1;
-        decoder->lookup.entry = text_node(list->children[i].name);
+        set_text(&decoder->lookup.entry, list->children[i].name);
         read_record(decoder, &list->children[i], loaded_owner);
         if (!has_room(decoder))
             return;
@@ -430,7 +435,7 @@ static bool read_key(struct decoder *decoder, const struct codec_message *messag
     const struct mapping *mapping = decoder->mapping;
     struct parser *parser = &decoder->parser;
     struct lookup *lookup = &decoder->lookup;
-    lookup->key = text_node(message->key);
+    set_text(&lookup->key, message->key);
     lookup->key_members = NULL;
     if (!mapping->uses_key || message->key.len > MESSAGE_BYTES_MAX)
         return true;
@@ -441,7 +446,7 @@ static bool read_key(struct decoder *decoder, const struct codec_message *messag
     if (key) {
         bool has_text = node_is_scalar(key) && !node_is_null(key);
         struct slice text = has_text ? node_text(key, &decoder->scalar_text) : SLICE("");
-        lookup->key = text_node(arena_copy(&decoder->arena, text));
+        set_text(&lookup->key, arena_copy(&decoder->arena, text));
     } else if (mapping->uses_key_members) {
         key = arena_alloc(&decoder->arena, sizeof *key);
         key = json_parse(parser, message->key, key) ? key : NULL;
@@ -466,7 +471,7 @@ static void begin(struct decoder *decoder, const struct codec_message *message)
     struct lookup *lookup = &decoder->lookup;
     lookup->top = arena_alloc(&decoder->arena, sizeof *lookup->top);
     lookup->unmatched.message++;
-    lookup->channel = text_node(message->channel);
+    set_text(&lookup->channel, message->channel);
     lookup->time.implied = message->time_ms == 0;
     lookup->time.value = (struct value){VALUE_INT, .integer = message->time_ms};
     lookup->headers = message->headers;
@@ -477,7 +482,7 @@ static bool read_message(struct decoder *decoder, const struct codec_message *me
 {
     struct lookup *lookup = &decoder->lookup;
     lookup->record = lookup->itself = NULL;
-    lookup->entry = text_node(SLICE(""));
+    set_text(&lookup->entry, SLICE(""));
     if (decoder->mapping->memo_count)
         memset(lookup->memos, 0, decoder->mapping->memo_count * sizeof *lookup->memos);
     if (!parse(decoder, message, lookup->top))

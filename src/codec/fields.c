@@ -86,46 +86,57 @@ static bool set_value(struct decoder *decoder, struct record_field *field, const
     return true;
 }
 
-static inline void add_field(struct decoder *decoder, struct record_field named,
-                             const struct node *node, const struct conversion *conversion)
+static bool convert_value(struct decoder *decoder, struct record_field *field,
+                          const struct node *node, const struct conversion *conversion)
+{
+    const struct value *value = &field->value;
+    return set_value(decoder, field, node, conversion) &&
+           (value->type < VALUE_STRING || value->text.len <= VALUE_BYTES_MAX ||
+            decoder_skip(decoder, SKIP_VALUE_TOO_LARGE, field->name));
+}
+
+/* The field is made where it stays, because copying a struct that has just been written stalls the
+ * processor. NULL after a skip. */
+static inline struct record_field *add_field(struct decoder *decoder, struct slice name,
+                                             const struct node *node,
+                                             const struct conversion *conversion)
 {
     if (decoder->field_count == RECORD_FIELDS_MAX) {
-        decoder_skip(decoder, SKIP_TOO_MANY_FIELDS, named.name);
-        return;
+        decoder_skip(decoder, SKIP_TOO_MANY_FIELDS, name);
+        return NULL;
     }
     struct record_field *field = &decoder->fields[decoder->field_count];
-    *field = named;
+    *field = (struct record_field){0};
+    field->name = name;
     /* Most fields are numbers that are taken as they are. */
     if (node->kind == NODE_SCALAR && node->value.type < VALUE_STRING &&
         conversion_is_none(conversion))
         field->value = node->value;
-    else if (!set_value(decoder, field, node, conversion))
-        return;
-    if (field->value.type >= VALUE_STRING && field->value.text.len > VALUE_BYTES_MAX)
-        decoder_skip(decoder, SKIP_VALUE_TOO_LARGE, named.name);
-    else
-        decoder->field_count++;
+    else if (!convert_value(decoder, field, node, conversion))
+        return NULL;
+    decoder->field_count++;
+    return field;
 }
 
 /* What has no value adds nothing to a total. */
-static void add_total_input(struct decoder *decoder, struct record_field field,
-                            const struct node *node, const struct field_rule *rule)
+static struct record_field *add_total_input(struct decoder *decoder, const struct node *node,
+                                            const struct field_rule *rule)
 {
     static const struct node one = {.value = {VALUE_INT, .integer = 1}};
-    size_t before = decoder->field_count;
+    struct record_field *field = NULL;
     if (rule->total != TOTAL_COUNT)
-        add_field(decoder, field, node, &rule->conversion);
+        field = add_field(decoder, rule->name, node, &rule->conversion);
     else if (!node_is_null(node))
-        add_field(decoder, field, &one, &as_it_is);
-    if (decoder->field_count == before)
-        return;
-    const struct value *value = &decoder->fields[before].value;
-    if (value_is_gone(value)) {
-        decoder->field_count = before;
-    } else if (rule->total != TOTAL_FIRST && !isfinite(value_number(value))) {
-        decoder->field_count = before;
-        decoder_skip_advising(decoder, SKIP_BAD_VALUE, field.name, "this total needs a number");
+        field = add_field(decoder, rule->name, &one, &as_it_is);
+    if (!field)
+        return NULL;
+    if (!value_is_gone(&field->value)) {
+        if (rule->total == TOTAL_FIRST || isfinite(value_number(&field->value)))
+            return field;
+        decoder_skip_advising(decoder, SKIP_BAD_VALUE, rule->name, "this total needs a number");
     }
+    decoder->field_count--;
+    return NULL;
 }
 
 static void add_mapped(struct decoder *decoder)
@@ -133,22 +144,25 @@ static void add_mapped(struct decoder *decoder)
     for (unsigned i = 0; i < decoder->mapping->field_count; i++) {
         const struct field_rule *rule = &decoder->mapping->fields[i];
         const struct node *node = lookup_path(&decoder->lookup, rule->path);
-        struct record_field field = {rule->name, .rule = (uint8_t)i};
         if (!node || node->unchanged)
             continue;
-        if (rule->total)
-            add_total_input(decoder, field, node, rule);
-        else
-            add_field(decoder, field, node, &rule->conversion);
+        struct record_field *field = rule->total
+                                         ? add_total_input(decoder, node, rule)
+                                         : add_field(decoder, rule->name, node, &rule->conversion);
+        if (field)
+            field->rule = (uint8_t)i;
     }
 }
 
-static void add_leaf(struct decoder *decoder, struct slice name, const struct node *node)
+static inline void add_leaf(struct decoder *decoder, struct slice name, const struct node *node)
 {
-    if (name.len > FIELD_NAME_BYTES_MAX)
+    if (name.len > FIELD_NAME_BYTES_MAX) {
         decoder_skip(decoder, SKIP_VALUE_TOO_LARGE, (struct slice){name.ptr, FIELD_NAME_BYTES_MAX});
-    else
-        add_field(decoder, (struct record_field){name, node_is_null(node)}, node, &as_it_is);
+        return;
+    }
+    struct record_field *field = add_field(decoder, name, node, &as_it_is);
+    if (field)
+        field->removes_members = node_is_null(node);
 }
 
 /* No parser has checked the keys of a map, or the names in a Redis Stream entry. */
@@ -166,13 +180,14 @@ static void add_members(struct decoder *decoder, const struct node *parent)
 {
     struct buf *prefix = &decoder->prefix;
     size_t outer = prefix->len;
+    bool names_are_whole =
+        outer == 0 && parent->kind == NODE_OBJECT && !decoder->mapping->reads_entry_fields;
     for (size_t i = 0; i < parent->count; i++, prefix->len = outer) {
         const struct node *node = &parent->children[i];
         if (node->unchanged || node == decoder->key_node || node == decoder->owner_node)
             continue;
         bool is_leaf = node->kind != NODE_OBJECT && node->kind != NODE_MAP;
-        if (is_leaf && outer == 0 && parent->kind == NODE_OBJECT &&
-            !decoder->mapping->reads_entry_fields) {
+        if (is_leaf && names_are_whole) {
             add_leaf(decoder, node->name, node);
             continue;
         }

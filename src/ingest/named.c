@@ -18,9 +18,9 @@ static bool has_name(const void *item, const void *name)
     return named_is(item, *(const struct name *)name);
 }
 
-void *named_find(const struct map *map, struct name name)
+void *named_search(const struct map *map, const struct name *name)
 {
-    return map->count ? map_find(map, hash_name(name), has_name, &name) : NULL;
+    return map_find(map, hash_name(*name), has_name, name);
 }
 
 static struct named *create(struct name name, size_t size)

@@ -28,7 +28,14 @@ static inline bool named_is(const struct named *named, struct name name)
     return slice_equal(own.name, name.name) && slice_equal(own.owner, name.owner);
 }
 
-void *named_find(const struct map *map, struct name name);
+void *named_search(const struct map *map, const struct name *name);
+
+/* Each message asks several maps that are mostly empty. */
+static inline void *named_find(const struct map *map, struct name name)
+{
+    return map->count ? named_search(map, &name) : NULL;
+}
+
 /* For a thing that is soon to be found. */
 void named_prefetch(const struct map *map, struct name name);
 /* Adds a zeroed thing of `size` bytes, which holds its own copy of the name. */

@@ -40,43 +40,67 @@ static struct slice bytes_of(const ProtobufCBinaryData *bytes)
     return (struct slice){(const char *)bytes->data, bytes->len};
 }
 
-static struct value enum_name(const struct schema_type *type, int32_t number)
+static void read_enum(const struct schema_type *type, int32_t number, struct node *node)
 {
+    node->kind = NODE_ENUM;
+    node->enum_number = number;
+    node->value = (struct value){VALUE_INT, .integer = number};
     for (size_t i = 0; i < type->value_count; i++) {
-        if (type->values[i].number == number)
-            return (struct value){VALUE_STRING, .text = type->values[i].name};
+        if (type->values[i].number == number) {
+            node->value = (struct value){VALUE_STRING, .text = type->values[i].name};
+            return;
+        }
     }
-    return (struct value){VALUE_INT, .integer = number};
 }
 
-static struct value read_scalar(struct arena *tree, const struct schema_field *field,
-                                const struct unpacked_field *stored)
+/* `node` is all zeros, but for its name and `implied`. */
+static inline void read_scalar(struct arena *tree, const struct schema_field *field,
+                               const struct unpacked_field *stored, struct node *node)
 {
+    struct value *value = &node->value;
     switch (field->type) {
     case TYPE_DOUBLE:
-        return (struct value){VALUE_DOUBLE, .real = stored->real};
+        value->type = VALUE_DOUBLE;
+        value->real = stored->real;
+        break;
     case TYPE_FLOAT:
-        return (struct value){VALUE_FLOAT, .single = stored->single};
+        value->type = VALUE_FLOAT;
+        value->single = stored->single;
+        break;
     case TYPE_INT64:
     case TYPE_SINT64:
     case TYPE_SFIXED64:
-        return (struct value){VALUE_INT, .integer = stored->i64};
+        value->type = VALUE_INT;
+        value->integer = stored->i64;
+        break;
     case TYPE_UINT64:
     case TYPE_FIXED64:
-        return (struct value){VALUE_UINT, .natural = stored->u64};
+        value->type = VALUE_UINT;
+        value->natural = stored->u64;
+        break;
     case TYPE_UINT32:
     case TYPE_FIXED32:
-        return (struct value){VALUE_INT, .integer = stored->u32};
+        value->type = VALUE_INT;
+        value->integer = stored->u32;
+        break;
     case TYPE_BOOL:
-        return (struct value){VALUE_BOOL, .boolean = stored->u64 != 0};
+        value->type = VALUE_BOOL;
+        value->boolean = stored->u64 != 0;
+        break;
     case TYPE_STRING:
-        return (struct value){VALUE_STRING, .text = arena_copy(tree, bytes_of(&stored->bytes))};
+        value->type = VALUE_STRING;
+        value->text = arena_copy(tree, bytes_of(&stored->bytes));
+        break;
     case TYPE_BYTES:
-        return (struct value){VALUE_STRING, .text = node_base64(tree, bytes_of(&stored->bytes))};
+        value->type = VALUE_STRING;
+        value->text = node_base64(tree, bytes_of(&stored->bytes));
+        break;
     case TYPE_ENUM:
-        return enum_name(field->inner, stored->i32);
+        read_enum(field->inner, stored->i32, node);
+        break;
     default:
-        return (struct value){VALUE_INT, .integer = stored->i32};
+        value->type = VALUE_INT;
+        value->integer = stored->i32;
     }
 }
 
@@ -86,9 +110,7 @@ static bool read_single(const struct message_level *level, const struct schema_f
     if (field->type == TYPE_MESSAGE)
         return read_message(level->parser, level->depth + 1, field->inner, bytes_of(&stored->bytes),
                             node);
-    node->kind = field->type == TYPE_ENUM ? NODE_ENUM : NODE_SCALAR;
-    node->enum_number = stored->i32;
-    node->value = read_scalar(&level->parser->tree, field, stored);
+    read_scalar(&level->parser->tree, field, stored, node);
     return true;
 }
 
@@ -182,47 +204,56 @@ static bool is_mistyped(const struct message_level *level, size_t index)
     return level->states && level->states[index].mistyped;
 }
 
-static bool read_field(struct message_level *level, const struct schema_field *field,
-                       const ProtobufCFieldDescriptor *descriptor,
-                       const struct unpacked_field *stored, struct node *node)
-{
-    if (field->repeated)
-        return read_list(level, field, element_size(descriptor->type), stored, node);
-    if (descriptor->label == PROTOBUF_C_LABEL_REPEATED)
-        return read_pieces(level, field, stored, node);
-    return read_single(level, field, stored, node);
-}
-
 static bool is_implied_by_schema(const struct schema_field *field)
 {
     return field->plain || field->repeated;
+}
+
+static size_t count_members(const struct message_level *level, const struct schema_type *type,
+                            const struct unpacked *message)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < type->field_count; i++)
+        count += is_on_wire(message, i) || is_implied_by_schema(&type->fields[i]) ||
+                 is_mistyped(level, i);
+    return count;
 }
 
 /* A field that came only with another wire type is unreadable: its zero would be a wrong value. */
 static bool read_fields(struct message_level *level, const struct schema_type *type,
                         const struct unpacked *message, struct node *node)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < type->field_count; i++)
-        count += is_implied_by_schema(&type->fields[i]) || is_on_wire(message, i) ||
-                 is_mistyped(level, i);
     node->kind = NODE_OBJECT;
-    node->count = 0;
+    node->count = count_members(level, type, message);
     node->defaults = type->defaults;
-    node->children = parser_nodes(level->parser, count);
+    node->children = parser_nodes(level->parser, node->count);
     if (!node->children)
         return false;
-    for (size_t i = 0; node->count < count; i++) {
+    struct node *child = node->children;
+    for (size_t i = 0; child < node->children + node->count; i++) {
         const struct schema_field *field = &type->fields[i];
+        const struct unpacked_field *stored = &message->fields[i];
         bool implied = !is_on_wire(message, i);
         if (implied && is_mistyped(level, i)) {
-            node->children[node->count++] = unreadable(field->name);
-        } else if (!implied || is_implied_by_schema(field)) {
-            struct node *child = &node->children[node->count++];
-            *child = (struct node){.name = field->name, .implied = implied};
-            if (!read_field(level, field, &type->descriptor.fields[i], &message->fields[i], child))
-                return false;
+            *child++ = unreadable(field->name);
+            continue;
         }
+        if (implied && !is_implied_by_schema(field))
+            continue;
+        *child = (struct node){0};
+        child->name = field->name;
+        child->implied = implied;
+        if (field->repeated) {
+            if (!read_list(level, field, element_size(type->descriptor.fields[i].type), stored,
+                           child))
+                return false;
+        } else if (field->type == TYPE_MESSAGE) {
+            if (!read_pieces(level, field, stored, child))
+                return false;
+        } else {
+            read_scalar(&level->parser->tree, field, stored, child);
+        }
+        child++;
     }
     return true;
 }
@@ -234,7 +265,7 @@ static bool check_root(const struct message_level *level, const struct schema_ty
 {
     struct parser *parser = level->parser;
     parser->foreign = message->base.n_unknown_fields > 0 || level->states;
-    for (size_t i = 0; i < type->field_count; i++) {
+    for (size_t i = 0; (parser->foreign || type->has_required) && i < type->field_count; i++) {
         if (parser->foreign && is_on_wire(message, i))
             parser->foreign = false;
         if (type->fields[i].required && !is_on_wire(message, i)) {

@@ -183,6 +183,7 @@ static bool link_type(struct schema *schema, struct schema_type *type, struct er
         if (!resolve(schema, &type->fields[i], error))
             return false;
         link_oneof(type, &type->fields[i]);
+        type->has_required |= type->fields[i].required;
     }
     describe(&schema->arena, type);
     gather_defaults(&schema->arena, type);

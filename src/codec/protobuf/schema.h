@@ -65,7 +65,8 @@ struct schema_type {
     size_t value_count;
     /* Set by schema_link. */
     ProtobufCMessageDescriptor descriptor;
-    bool has_choice;             /* one of its oneofs has several members */
+    bool has_choice; /* one of its oneofs has several members */
+    bool has_required;
     const struct node *defaults; /* for the node of each such message; may be NULL */
 };
 

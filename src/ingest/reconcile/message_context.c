@@ -425,8 +425,8 @@ static struct group_member *fed_earlier(const struct message_context *context)
 
 static bool regroup_step(struct message_context *context)
 {
-    bool replaces = !is_backfill(context) && !context->message->is_repeat &&
-                    !context->is_superseded &&
+    bool replaces = context->source->message_keys.count && !is_backfill(context) &&
+                    !context->message->is_repeat && !context->is_superseded &&
                     context->decoded->record_count > context->tally.outdated;
     struct group_member *member = replaces ? fed_earlier(context) : NULL;
     if (!member)
