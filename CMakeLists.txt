@@ -11,7 +11,13 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
-set(CMAKE_C_FLAGS_RELEASE "-O2 -D_FORTIFY_SOURCE=2 -fstack-protector-strong")
+# The sanitizers cannot see a breach of strict aliasing, so the optimiser must not rely on it.
+set(CMAKE_C_FLAGS_RELEASE
+    "-O2 -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fno-strict-aliasing -fno-plt")
+# A message or a frame passes through many small files. Clang would need another linker for this.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+endif()
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE)
