@@ -16,7 +16,6 @@ enum {
     DECODER_NICENESS = 10, /* where they share a core, serving goes first */
     UPKEEP_EVERY_MS = 25,
     SWAP_POLL_MS = 2,
-    STANDSTILL_MS = 2000, /* between two passes of the loop: the process was stopped */
 };
 
 /* What works for one source. */
@@ -43,7 +42,7 @@ struct ingest {
     ev_timer upkeep;
     ev_check pass_begins;
     ev_prepare pass_ends;
-    int64_t pass_began_ms;
+    int64_t checked_us; /* for a standstill */
     ev_async stop;
     pthread_t thread;
     bool running;
@@ -58,28 +57,35 @@ static void on_upkeep(struct ev_loop *loop, ev_timer *timer, int events)
         source_watch(&ingest->sources[i], now);
 }
 
-/* Before any reader runs, so that none takes a backlog for news. */
-static void on_pass_begins(struct ev_loop *loop, ev_check *check, int events)
+/* Returns the time. What has piled up while the process was stopped is a backlog, and no news. */
+static struct moment check_for_standstill(struct ingest *ingest)
 {
-    (void)check, (void)events;
-    struct ingest *ingest = ev_userdata(loop);
-    int64_t now_ms = clock_steady_ms();
-    bool stood_still = now_ms - ingest->pass_began_ms > STANDSTILL_MS;
-    ingest->pass_began_ms = now_ms;
+    struct moment now = clock_now();
+    bool stood_still = now.steady_us - ingest->checked_us > STANDSTILL_MS * 1000L;
+    ingest->checked_us = now.steady_us;
     if (stood_still)
-        intake_note_standstill(ingest->intake, clock_now());
+        intake_note_time(ingest->intake, now);
     for (size_t i = 0; stood_still && i < ingest->source_count; i++) {
         const struct source_workers *workers = &ingest->workers[i];
         if (ingest->sources[i].caught_up && workers->kind && workers->kind->resync)
             workers->kind->resync(workers->reader);
     }
+    return now;
+}
+
+/* Before any reader runs. */
+static void on_pass_begins(struct ev_loop *loop, ev_check *check, int events)
+{
+    (void)check, (void)events;
+    check_for_standstill(ev_userdata(loop));
 }
 
 static void on_pass_ends(struct ev_loop *loop, ev_prepare *prepare, int events)
 {
     (void)prepare, (void)events;
     struct ingest *ingest = ev_userdata(loop);
-    enum intake_pace pace = intake_work(ingest->intake, clock_now());
+    /* A stop may also fall among the readers, whose messages are handed over only now. */
+    enum intake_pace pace = intake_work(ingest->intake, check_for_standstill(ingest));
     /* Where they share a core, the serving thread would otherwise wait out whole time slices. */
     if (intake_is_amid_large_message(ingest->intake))
         sched_yield();
@@ -223,7 +229,7 @@ static void start_watchers(struct ingest *ingest)
     ev_prepare_init(&ingest->pass_ends, on_pass_ends);
     ev_set_priority(&ingest->pass_ends, EV_MAXPRI);
     ev_prepare_start(ingest->loop, &ingest->pass_ends);
-    ingest->pass_began_ms = clock_steady_ms();
+    ingest->checked_us = clock_steady_us();
 }
 
 struct ingest *ingest_create(const struct ingest_options *options, struct error *error)

@@ -220,6 +220,26 @@ TEST(a_live_snapshot_outranks_a_load_until_it_is_forgotten)
     EXPECT("ann/A.v=2 bob/A.v=1");
 }
 
+/* The process may stop anywhere, also between a reader's waking and its handing in of a message. */
+TEST(a_load_from_before_a_standstill_brings_back_no_removed_key)
+{
+    start(PRIVATE, "http://api/{owner}", LINES(SNAPSHOTS, {"owner", "/user"}));
+    live("{'user':'ann','all':[]}");
+    live("{'user':'bob','all':[]}");
+    stand_still_ms(2 * REMOVAL_MEMORY_MS);
+    live("{'user':'eve','all':[]}");
+    loaded("ann", "{'all':[{'symbol':'A','v':0}]}");
+    EXPECT("");
+    pass_ms(REMOVAL_MEMORY_MS / 2);
+    stand_still_ms(2 * REMOVAL_MEMORY_MS);
+    work();
+    loaded("bob", "{'all':[{'symbol':'A','v':0}]}");
+    EXPECT("");
+    pass_ms(REMOVAL_MEMORY_MS);
+    loaded("ann", "{'all':[{'symbol':'A','v':2}]}");
+    EXPECT("ann/A.v=2");
+}
+
 TEST(a_load_speaks_for_its_owner_alone)
 {
     start(PRIVATE, "http://api/{owner}", LINES({"owner", "user"}));
@@ -494,6 +514,7 @@ int main(void)
         CASE(an_older_seed_never_replaces_a_live_update),
         CASE(one_record_with_too_many_fields_leaves_names_for_others),
         CASE(a_live_snapshot_outranks_a_load_until_it_is_forgotten),
+        CASE(a_load_from_before_a_standstill_brings_back_no_removed_key),
         CASE(a_load_speaks_for_its_owner_alone),
         CASE(a_full_queue_drops_only_what_cannot_wait),
         CASE(late_messages_keep_the_newest_of_each_field_across_partitions),

@@ -207,11 +207,20 @@ static inline void loaded(const char *owner, const char *json)
         "field.v", "v"                                                                             \
     }
 
-static inline void pass_ms(int64_t ms)
+static inline void stand_still_ms(int64_t ms)
 {
     rig.now.steady_us += ms * 1000;
     rig.now.unix_ms += ms;
+}
+
+static inline void pass_ms(int64_t ms)
+{
+    stand_still_ms(ms % STANDSTILL_MS);
     work();
+    for (int64_t steps = ms / STANDSTILL_MS; steps > 0; steps--) {
+        stand_still_ms(STANDSTILL_MS);
+        work();
+    }
 }
 
 static void remove_cell(const char *name)

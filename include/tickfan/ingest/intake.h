@@ -32,6 +32,10 @@ struct source_report {
     char detail[SOURCE_DETAIL_BYTES];
 };
 
+enum {
+    STANDSTILL_MS = 2000 /* without a call of intake_work: the process was stopped */
+};
+
 enum intake_pace {
     INTAKE_IDLE,        /* call again after any other call, and every few tens of milliseconds */
     INTAKE_AWAITS_SWAP, /* the batch is full */
@@ -82,7 +86,7 @@ void intake_partition_ended(struct partition *partition, int64_t asked_us);
  * no lag, however much more the broker holds. */
 bool intake_partition_is_ahead(const struct partition *partition);
 /* After the process has stood still, and before the readers look: what was ahead may be overdue. */
-void intake_note_standstill(struct intake *intake, struct moment now);
+void intake_note_time(struct intake *intake, struct moment now);
 /* Whether it is so far ahead of the others that it should be paused, or stay paused. */
 bool intake_partition_is_full(const struct partition *partition, bool paused);
 

@@ -53,14 +53,10 @@ void intake_partition_ended(struct partition *partition, int64_t asked_us)
     queue_note_end(queue_of(partition), asked_us / 1000);
 }
 
-void intake_note_standstill(struct intake *intake, struct moment now)
+void intake_note_time(struct intake *intake, struct moment now)
 {
-    for (size_t i = 0; i < intake->stream_count; i++) {
-        struct stream_intake *stream = &intake->streams[i];
-        if (stream->sequencer.now_ms >= stream->standstill.end_ms + REMOVAL_MEMORY_MS)
-            stream->standstill.start_ms = stream->sequencer.now_ms;
-        stream->standstill.end_ms = stream->sequencer.now_ms = feed_clock_now(&stream->clock, now);
-    }
+    for (size_t i = 0; i < intake->stream_count; i++)
+        pipeline_set_now(&intake->streams[i], feed_clock_now(&intake->streams[i].clock, now));
 }
 
 bool intake_partition_is_ahead(const struct partition *partition)
@@ -128,7 +124,7 @@ bool intake_message(struct intake *intake, unsigned source, const struct message
         return false;
     struct stream_intake *stream = own->stream;
     struct timed_message timed = feed_clock_time(&stream->clock, source, message, now);
-    stream->sequencer.now_ms = timed.now_ms;
+    pipeline_set_now(stream, timed.now_ms);
     if (!stream->clock.delay_ms || timed.time_ms <= timed.now_ms)
         pipeline_note_heard(own, now);
     /* Its time is not known, and waiting for it would hold up the partition. */
@@ -240,6 +236,7 @@ static void init_stream(struct stream_intake *stream, const struct ingest_option
     stream->index = index;
     stream->standstill.end_ms = TIME_UNKNOWN_MS;
     stream->clock = feed_clock_start(given->delay_ms, now);
+    stream->sequencer.now_ms = feed_clock_now(&stream->clock, now);
     stream->sequencer.is_delayed = given->delay_ms > 0;
     stream->sequencer.is_log = given->kind == STREAM_LOG;
     if (given->kind == STREAM_LOG)

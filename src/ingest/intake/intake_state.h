@@ -49,8 +49,7 @@ struct stream_intake {
     size_t next_event;              /* of that message */
     size_t since_advance;           /* messages applied since the stream's time was last moved */
     int64_t advanced_ms;
-    struct time_span
-        standstill; /* the latest of the process, with those that came just before it */
+    struct time_span standstill; /* the latest, with those that came just before it */
     bool expiry_due;
     bool time_is_stale; /* a source has come or gone since then, which may move the time back */
     bool has_read_since_advance; /* other than seeds and loads */
@@ -70,6 +69,8 @@ struct intake {
     struct handoff handoff;
 };
 
+/* The only way to move `sequencer.now_ms`, so that no standstill goes unnoticed. */
+void pipeline_set_now(struct stream_intake *stream, int64_t now_ms);
 /* Applies the message now if it is next and small, and leaves it waiting otherwise. */
 void pipeline_take(struct intake *intake, struct source_intake *source,
                    struct timed_message *message);

@@ -251,6 +251,21 @@ static bool is_large(const struct timed_message *message)
     return message->given.content.payload.len > LARGE_MESSAGE_BYTES;
 }
 
+static bool stood_still_lately(const struct stream_intake *stream)
+{
+    return stream->sequencer.now_ms < stream->standstill.end_ms + REMOVAL_MEMORY_MS;
+}
+
+void pipeline_set_now(struct stream_intake *stream, int64_t now_ms)
+{
+    if (now_ms - stream->sequencer.now_ms > STANDSTILL_MS) {
+        if (!stood_still_lately(stream))
+            stream->standstill.start_ms = stream->sequencer.now_ms;
+        stream->standstill.end_ms = now_ms;
+    }
+    stream->sequencer.now_ms = now_ms;
+}
+
 static void advance_time(struct stream_intake *stream)
 {
     if (!stream->reconciler || stream->applying)
@@ -260,12 +275,11 @@ static void advance_time(struct stream_intake *stream)
     stream->time_is_stale = stream->has_read_since_advance = false;
     stream->advanced_ms = stream->sequencer.now_ms;
     int64_t time_ms = sequencer_time(&stream->sequencer);
-    bool stood_still = stream->sequencer.now_ms < stream->standstill.end_ms + REMOVAL_MEMORY_MS;
-    int64_t passed_over_ms = sequencer_passed_over_ms(&stream->sequencer);
+    int64_t markers_ms = sequencer_passed_over_ms(&stream->sequencer);
     /* A seed or load from before a standstill may be yet to come. */
-    reconciler_age_markers_until(stream->reconciler,
-                                 stood_still ? MIN(passed_over_ms, stream->standstill.start_ms)
-                                             : passed_over_ms);
+    if (stood_still_lately(stream))
+        markers_ms = MIN(markers_ms, stream->standstill.start_ms);
+    reconciler_age_markers_until(stream->reconciler, markers_ms);
     stream->expiry_due = reconciler_advance(stream->reconciler, time_ms, limit);
     for (struct source_queues *queues = stream->sequencer.sources; queues; queues = queues->next) {
         struct deriver *deriver = CONTAINER_OF(queues, struct source_intake, queues)->deriver;
@@ -485,7 +499,8 @@ static void warn_of_step(struct stream_intake *stream, struct moment now)
 static enum intake_pace work_stream(struct intake *intake, struct stream_intake *stream,
                                     struct moment now)
 {
-    int64_t now_ms = stream->sequencer.now_ms = feed_clock_now(&stream->clock, now);
+    int64_t now_ms = feed_clock_now(&stream->clock, now);
+    pipeline_set_now(stream, now_ms);
     if (stream->clock.delay_ms)
         warn_of_step(stream, now);
     enum intake_pace pace = apply_waiting(intake, stream, now);

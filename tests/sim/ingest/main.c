@@ -158,6 +158,17 @@ static void reach_absent_sources(struct ingest_world *world)
     }
 }
 
+/* In steps, or the replicas would take it for a standstill. */
+static void pass_time(struct ingest_world *world, int64_t ms)
+{
+    for (; ms > STANDSTILL_MS; ms -= STANDSTILL_MS) {
+        world->unix_ms += STANDSTILL_MS;
+        for (int i = 0; i < REPLICAS; i++)
+            replica_idle(&world->replicas[i]);
+    }
+    world->unix_ms += ms;
+}
+
 /* Lets the feed rest, so that every replica whose links are up must come to the model's table. */
 static void settle(struct ingest_world *world, int64_t rest_ms)
 {
@@ -169,7 +180,7 @@ static void settle(struct ingest_world *world, int64_t rest_ms)
     }
     for (int i = 0; i < 10; i++) {
         run_replicas(world, true);
-        world->unix_ms += i == 8 ? rest_ms : i < 9 ? 80 : 0;
+        pass_time(world, i == 8 ? rest_ms : i < 9 ? 80 : 0);
     }
     struct table_model model;
     model_build(world, delayed_now_ms(world), &model);

@@ -170,7 +170,7 @@ void replica_cut(struct replica *replica, int source)
 void replica_resume(struct replica *replica)
 {
     if (replica->paused)
-        intake_note_standstill(replica->intake, now_of(replica));
+        intake_note_time(replica->intake, now_of(replica));
     for (int source = 0; replica->paused && source < replica->world->scenario.source_count;
          source++) {
         if (replica->links[source].up) {
@@ -296,6 +296,12 @@ static void work(struct replica *replica, bool all)
             }
         }
     }
+}
+
+void replica_idle(struct replica *replica)
+{
+    if (!replica->paused)
+        work(replica, true);
 }
 
 static void check_ends(struct replica *replica)

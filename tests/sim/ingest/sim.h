@@ -202,6 +202,8 @@ void replica_resume(struct replica *replica);
 void replica_see_step_back(struct replica *replica, int source, int partition);
 /* Reads some messages, or all, and works on them. */
 void replica_read(struct replica *replica, bool all);
+/* Works without reading. */
+void replica_idle(struct replica *replica);
 /* Takes a batch into the table. */
 void replica_swap(struct replica *replica);
 void replica_read_table(struct replica *replica, int values[OWNERS][KEYS][FIELDS]);
