@@ -291,7 +291,7 @@ static void read_record(struct decoder *decoder, struct node *node, struct slice
     decoder->records = mem_grow(decoder->records, decoder->result.record_count,
                                 &decoder->record_capacity, sizeof *decoder->records);
     struct decoded_record *record = &decoder->records[decoder->result.record_count];
-    static const struct decoded_record empty;
+    static const struct decoded_record empty; /* quicker to copy than to clear */
     *record = empty;
     if (!find_key(decoder, record) || !find_scope(decoder, loaded_owner, record) ||
         !find_event_id(decoder, record))

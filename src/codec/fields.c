@@ -95,8 +95,7 @@ static bool convert_value(struct decoder *decoder, struct record_field *field,
             decoder_skip(decoder, SKIP_VALUE_TOO_LARGE, field->name));
 }
 
-/* The field is made where it stays, because copying a struct that has just been written stalls the
- * processor. NULL after a skip. */
+/* Returns the field, or NULL after a skip. */
 static inline struct record_field *add_field(struct decoder *decoder, struct slice name,
                                              const struct node *node,
                                              const struct conversion *conversion)

@@ -53,7 +53,8 @@ static void read_enum(const struct schema_type *type, int32_t number, struct nod
     }
 }
 
-/* `node` is all zeros, but for its name and `implied`. */
+/* `node` is all zeros, but for its name and `implied`. It is filled member by member, because
+ * copying a struct that has just been written stalls the processor. */
 static inline void read_scalar(struct arena *tree, const struct schema_field *field,
                                const struct unpacked_field *stored, struct node *node)
 {
@@ -204,6 +205,18 @@ static bool is_mistyped(const struct message_level *level, size_t index)
     return level->states && level->states[index].mistyped;
 }
 
+static bool read_field(struct message_level *level, const struct schema_field *field,
+                       const ProtobufCFieldDescriptor *descriptor,
+                       const struct unpacked_field *stored, struct node *node)
+{
+    if (field->repeated)
+        return read_list(level, field, element_size(descriptor->type), stored, node);
+    if (field->type == TYPE_MESSAGE)
+        return read_pieces(level, field, stored, node);
+    read_scalar(&level->parser->tree, field, stored, node);
+    return true;
+}
+
 static bool is_implied_by_schema(const struct schema_field *field)
 {
     return field->plain || field->repeated;
@@ -232,28 +245,17 @@ static bool read_fields(struct message_level *level, const struct schema_type *t
     struct node *child = node->children;
     for (size_t i = 0; child < node->children + node->count; i++) {
         const struct schema_field *field = &type->fields[i];
-        const struct unpacked_field *stored = &message->fields[i];
         bool implied = !is_on_wire(message, i);
         if (implied && is_mistyped(level, i)) {
             *child++ = unreadable(field->name);
-            continue;
-        }
-        if (implied && !is_implied_by_schema(field))
-            continue;
-        *child = (struct node){0};
-        child->name = field->name;
-        child->implied = implied;
-        if (field->repeated) {
-            if (!read_list(level, field, element_size(type->descriptor.fields[i].type), stored,
-                           child))
+        } else if (!implied || is_implied_by_schema(field)) {
+            *child = (struct node){0};
+            child->name = field->name;
+            child->implied = implied;
+            if (!read_field(level, field, &type->descriptor.fields[i], &message->fields[i],
+                            child++))
                 return false;
-        } else if (field->type == TYPE_MESSAGE) {
-            if (!read_pieces(level, field, stored, child))
-                return false;
-        } else {
-            read_scalar(&level->parser->tree, field, stored, child);
         }
-        child++;
     }
     return true;
 }
