@@ -240,7 +240,7 @@ static void add_revocation_fields(struct decoder *decoder, struct slice key)
 void fields_fill(struct decoder *decoder, struct decoded_record *record)
 {
     decoder->field_count = 0;
-    if (decoder->mapping->field_count || decoder->mapping->book.lists)
+    if (mapping_names_fields(decoder->mapping))
         add_mapped(decoder);
     else
         add_members(decoder, decoder->lookup.record);

@@ -43,6 +43,7 @@ struct ingest {
     ev_check pass_begins;
     ev_prepare pass_ends;
     int64_t checked_us; /* for a standstill */
+    struct log_limit limit;
     ev_async stop;
     pthread_t thread;
     bool running;
@@ -57,19 +58,32 @@ static void on_upkeep(struct ev_loop *loop, ev_timer *timer, int events)
         source_watch(&ingest->sources[i], now);
 }
 
+static void resync(void *context, unsigned index)
+{
+    struct ingest *ingest = context;
+    struct source *source = &ingest->sources[index];
+    const struct source_workers *workers = &ingest->workers[index];
+    if (!workers->kind || !workers->kind->resync ||
+        !(source->caught_up || source->report.link == LINK_UP))
+        return;
+    /* If clients have been shown nothing yet, it is still warming up. */
+    source->caught_up &= intake_has_been_live(ingest->intake, index);
+    workers->kind->resync(workers->reader);
+}
+
 /* Returns the time. What has piled up while the process was stopped is a backlog, and no news. */
 static struct moment check_for_standstill(struct ingest *ingest)
 {
     struct moment now = clock_now();
-    bool stood_still = now.steady_us - ingest->checked_us > STANDSTILL_MS * 1000L;
+    int64_t gap_us = now.steady_us - ingest->checked_us;
     ingest->checked_us = now.steady_us;
-    if (stood_still)
-        intake_note_time(ingest->intake, now);
-    for (size_t i = 0; stood_still && i < ingest->source_count; i++) {
-        const struct source_workers *workers = &ingest->workers[i];
-        if (ingest->sources[i].caught_up && workers->kind && workers->kind->resync)
-            workers->kind->resync(workers->reader);
-    }
+    if (gap_us <= STANDSTILL_MS * 1000L)
+        return now;
+    log_limited(&ingest->limit, LOG_LEVEL_WARN, "reading has stood still for %.1f s",
+                (double)gap_us / 1e6);
+    intake_note_time(ingest->intake, now);
+    for (unsigned i = 0; i < ingest->source_count; i++)
+        resync(ingest, i);
     return now;
 }
 
@@ -241,7 +255,7 @@ struct ingest *ingest_create(const struct ingest_options *options, struct error 
     ingest->intake =
         intake_create(options,
                       &(struct intake_hooks){ingest, decode_elsewhere, on_answer_applied,
-                                             on_memory_freed, fetch_schema},
+                                             on_memory_freed, fetch_schema, resync},
                       clock_now());
     ingest->decoders = worker_create(ingest->loop, LARGE_DECODES_AT_ONCE);
     /* A thread for each source, so that a registry that hangs holds up only its own. */

@@ -10,6 +10,7 @@
 #define LOSSES(X)                                                                                  \
     X(OUTDATED, "outdated", NULL)                                                                  \
     X(EXPIRED, "expired", "a record was older than ttl when it arrived")                           \
+    X(NO_FIELDS, "no_fields", NULL)                                                                \
     X(OLD_BUCKET, "old_bucket", NULL)                                                              \
     X(EVENT_AHEAD, "event_time_ahead", "a trade is left out, as it is dated over an hour ahead")   \
     X(LONG_BAR_KEY, "bad_key", "a trade is left out, as its bar's key would be over 256 bytes")    \

@@ -42,7 +42,7 @@ struct reader_kind {
     /* NULL if waiting cannot help. Runs before the thread starts. */
     void *(*create)(struct source *source, struct error *error);
     void (*destroy)(void *reader);
-    /* The thread has stood still, so there may be a backlog. NULL if it cannot tell. */
+    /* There may be a backlog: takes the broker's present ends as targets. NULL if it has none. */
     void (*resync)(void *reader);
 };
 

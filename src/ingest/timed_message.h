@@ -25,9 +25,10 @@ enum {
 struct timed_message {
     struct message given;
     unsigned source;
-    int64_t time_ms;    /* of its arrival, if it has no usable timestamp */
-    int64_t arrived_us; /* on a delayed stream, when it fell due */
-    int64_t now_ms;     /* the feed's clock at that moment */
+    int64_t time_ms;            /* of its arrival, if it has no usable timestamp */
+    int64_t arrived_us;         /* on a delayed stream, when it fell due */
+    int64_t now_ms;             /* the feed's clock at that moment */
+    int64_t may_have_waited_ms; /* unread, before `time_ms`; no key was silent for that time */
     bool has_timestamp;
     bool is_repeat;        /* it was read before, and then its broker stepped back */
     bool follows_drop;     /* the one before it in its partition was dropped, for its timestamp */
@@ -71,5 +72,5 @@ static inline struct timed_message feed_clock_time(struct feed_clock *clock, uns
     int64_t now_ms = feed_clock_now(clock, now);
     return (struct timed_message){
         *message,      source, has_timestamp ? unix_ms + clock->offset_ms : now_ms,
-        now.steady_us, now_ms, has_timestamp};
+        now.steady_us, now_ms, .has_timestamp = has_timestamp};
 }

@@ -65,6 +65,25 @@ describe('ttl expires nothing that was updated all along', { concurrency: true }
   }
 });
 
+test('ttl expires nothing that Pub/Sub updated while the process was stopped', async (t) => {
+  const redis = await startRedis(t);
+  const daemon = await startTickfan(t, config(`redis = ${redis.url}\nchannels = ticks`, 'ttl = 2s'));
+  const reader = await daemon.stream('/s/stream');
+  let last = 0;
+  const keepAliveUntil = (check) => waitFor(async () => (await redis.publish('ticks', tick('A', { last: ++last })), check()));
+  await redis.publish('ticks', tick('A', { close: 7 }));
+  await redis.publish('ticks', tick('QUIET', { last: 1 }));
+  await keepAliveUntil(() => reader.state?.QUIET);
+  daemon.signal('SIGSTOP');
+  const stoppedAt = Date.now();
+  await keepAliveUntil(() => Date.now() - stoppedAt > 3000);
+  daemon.signal('SIGCONT');
+  await keepAliveUntil(() => !reader.state.QUIET);
+  assert.equal(reader.state.A.close, 7);
+  assert.match(daemon.log, /reading has stood still for \d+\.\d s/);
+  await reader.untilState({});
+});
+
 test('clients are shown no replay when Redis restarts from a dump that lacks the last entry', async (t) => {
   const redis = await startRedis(t);
   await Promise.all(range(20000).map((n) => redis.xadd('ticks', { value: tick('A', { last: n }) })));
@@ -151,8 +170,15 @@ test('a path that finds nothing is named, with the names that the messages have'
   const warning = '"field.last = lastPrice" has found nothing in 100 messages; the names there are symbol, last_price';
   await waitForEqual(async () => (await statusOf(daemon)).warnings, [warning]);
   assert.ok(daemon.log.includes(`source feed: ${warning}`), daemon.log);
+  await untilSource(daemon, 'stale', /could be used: they have none of the fields that the config names$/);
+  assert.equal((await daemon.admin.get('/readyz')).status, 503);
   await redis.publish('ticks', '{"symbol":"A","lastPrice":1}');
   await waitForEqual(async () => (await statusOf(daemon)).warnings, []);
+
+  // A field that has been found once may be rare.
+  await Promise.all(range(100).map(() => redis.publish('ticks', '{"symbol":"A"}')));
+  await daemon.waitForMetric('tickfan_ingest_skipped_total', { reason: 'no_fields' }, 200);
+  assert.equal(await daemon.metric('tickfan_source_up', { source: 'feed' }), 1);
 });
 
 test('a record that is older than ttl on arrival is counted, and never shown', async (t) => {

@@ -240,6 +240,33 @@ TEST(a_load_from_before_a_standstill_brings_back_no_removed_key)
     EXPECT("ann/A.v=2");
 }
 
+/* Source 0 is behind for this long, and reads one value. */
+static void catch_up(int64_t ms, const char *json)
+{
+    set_behind(true);
+    in_partition(1, 0, "A", json);
+    pass_ms(ms);
+    set_behind(false);
+}
+
+TEST(a_long_catch_up_is_followed_by_another_while_they_get_shorter)
+{
+    start_partitioned(PUBLIC, MERGE);
+    catch_up(9000, "{'symbol':'A','v':1}");
+    catch_up(LAST_CATCH_UP_MS + 1, "{'symbol':'A','v':2}");
+    EXPECT("");
+    catch_up(LAST_CATCH_UP_MS, "{'symbol':'A','v':3}");
+    EXPECT("A.v=3");
+
+    catch_up(9000, "{'symbol':'A','v':4}");
+    stand_still_ms(10000);
+    catch_up(0, "{'symbol':'A','v':5}");
+    catch_up(5000, "{'symbol':'A','v':6}");
+    EXPECT("A.v=3");
+    catch_up(5000, "{'symbol':'A','v':7}");
+    EXPECT("A.v=7");
+}
+
 TEST(a_load_speaks_for_its_owner_alone)
 {
     start(PRIVATE, "http://api/{owner}", LINES({"owner", "user"}));
@@ -515,6 +542,7 @@ int main(void)
         CASE(one_record_with_too_many_fields_leaves_names_for_others),
         CASE(a_live_snapshot_outranks_a_load_until_it_is_forgotten),
         CASE(a_load_from_before_a_standstill_brings_back_no_removed_key),
+        CASE(a_long_catch_up_is_followed_by_another_while_they_get_shorter),
         CASE(a_load_speaks_for_its_owner_alone),
         CASE(a_full_queue_drops_only_what_cannot_wait),
         CASE(late_messages_keep_the_newest_of_each_field_across_partitions),

@@ -74,6 +74,12 @@ static void on_memory_freed(void *context)
     rig.freed_count++;
 }
 
+static void resync(void *context, unsigned source)
+{
+    (void)context, (void)source;
+    intake_partition_behind(rig.partitions[0], true);
+}
+
 /* Two sources share the mapping, which ends with a NULL key. Both read Pub/Sub, unless source 0 is
  * given partitions. */
 static inline void create(struct stream_options stream, const char *load, size_t partition_count,
@@ -98,11 +104,11 @@ static inline void create(struct stream_options stream, const char *load, size_t
                                                  .load = load,
                                                  .required = true,
                                                  .order_window_ms = 60000};
-    rig.intake = intake_create(
-        &(struct ingest_options){&rig.stream, 1, rig.sources, 2, rig.metrics,
-                                 .packs_every_key = true},
-        &(struct intake_hooks){NULL, decode_elsewhere, on_answer_applied, on_memory_freed},
-        rig.now);
+    rig.intake = intake_create(&(struct ingest_options){&rig.stream, 1, rig.sources, 2, rig.metrics,
+                                                        .packs_every_key = true},
+                               &(struct intake_hooks){NULL, decode_elsewhere, on_answer_applied,
+                                                      on_memory_freed, .resync = resync},
+                               rig.now);
     for (size_t i = 0; i < partition_count; i++)
         rig.partitions[i] = intake_add_partition(rig.intake, 0, names[i], -1);
     report(1, SOURCE_LIVE, LINK_UP);

@@ -37,6 +37,8 @@ enum update_mode mapping_update_mode(const struct mapping *mapping);
 /* NULL unless the source keeps order books. */
 const struct book_options *mapping_book(const struct mapping *mapping);
 bool mapping_has_owner(const struct mapping *mapping);
+/* Whether it has `field.`, `bids` or `asks` lines, and so takes nothing else of a message. */
+bool mapping_names_fields(const struct mapping *mapping);
 bool mapping_reads_headers(const struct mapping *mapping);
 /* `format = fields`: a payload is the fields of a Redis Stream entry, as pairs.h writes them. */
 bool mapping_reads_entry_fields(const struct mapping *mapping);

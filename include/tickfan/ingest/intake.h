@@ -21,6 +21,9 @@ struct intake_hooks {
     void (*memory_freed)(void *context);
     /* GET this path from the source's registry, until intake_schema_answer takes what came. */
     void (*fetch_schema)(void *context, unsigned source, const char *path);
+    /* Its catch-up took so long that there may be a new backlog: mark its partitions as behind
+     * until they reach the ends that they have now. May be NULL. */
+    void (*resync)(void *context, unsigned source);
 };
 
 /* How a source's readers are doing. */
@@ -33,7 +36,8 @@ struct source_report {
 };
 
 enum {
-    STANDSTILL_MS = 2000 /* without a call of intake_work: the process was stopped */
+    STANDSTILL_MS = 2000,    /* without a call of intake_work: the process was stopped */
+    LAST_CATCH_UP_MS = 2000, /* a longer one is followed by another */
 };
 
 enum intake_pace {
@@ -53,6 +57,7 @@ bool intake_message(struct intake *intake, unsigned source, const struct message
                     struct moment now);
 /* The steady time at which its last message arrived or, on a delayed stream, fell due. */
 int64_t intake_heard_us(const struct intake *intake, unsigned source);
+bool intake_has_been_live(const struct intake *intake, unsigned source);
 /* Whether a source that can wait should. */
 bool intake_is_full(const struct intake *intake, unsigned source);
 /* Whether the last intake_work left something that it can do at once. */

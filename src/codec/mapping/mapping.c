@@ -272,6 +272,11 @@ bool mapping_has_owner(const struct mapping *mapping)
     return mapping->owner != NULL;
 }
 
+bool mapping_names_fields(const struct mapping *mapping)
+{
+    return mapping->field_count || mapping->book.lists;
+}
+
 bool mapping_reads_headers(const struct mapping *mapping)
 {
     return mapping->uses_headers;

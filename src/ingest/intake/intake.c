@@ -143,6 +143,11 @@ int64_t intake_heard_us(const struct intake *intake, unsigned source)
     return intake->sources[source].heard_us;
 }
 
+bool intake_has_been_live(const struct intake *intake, unsigned source)
+{
+    return intake->sources[source].health.shown.caught_up;
+}
+
 void intake_owner_loaded(struct intake *intake, unsigned stream, struct slice owner)
 {
     handoff_notify(&intake->handoff, &(struct notice){NOTICE_LOADED, stream, owner});
@@ -204,6 +209,7 @@ static void init_source(struct intake *intake, const struct ingest_options *opti
         .index = index,
         .stream = &intake->streams[given->stream],
         .decoder = decoder_create(given->mapping),
+        .names_fields = mapping_names_fields(given->mapping),
         .starting = true,
         .messages = metrics_cell(metrics, METRIC_INGEST_MESSAGES, given->name, NULL),
         .last_message = metrics_cell(metrics, METRIC_SOURCE_LAST_MESSAGE, given->name, NULL)};
@@ -234,7 +240,7 @@ static void init_stream(struct stream_intake *stream, const struct ingest_option
 {
     const struct stream_options *given = &options->streams[index];
     stream->index = index;
-    stream->standstill.end_ms = TIME_UNKNOWN_MS;
+    stream->sequencer.standstill.end_ms = TIME_UNKNOWN_MS;
     stream->clock = feed_clock_start(given->delay_ms, now);
     stream->sequencer.now_ms = feed_clock_now(&stream->clock, now);
     stream->sequencer.is_delayed = given->delay_ms > 0;

@@ -22,6 +22,7 @@ struct source_intake {
     struct stream_intake *stream;
     struct source_queues queues;
     struct decoder *decoder;
+    bool names_fields;             /* its mapping does */
     struct deriver *deriver;       /* or NULL */
     struct waiting_message *large; /* being decoded elsewhere, or waiting for its turn after that */
     const struct decoded *decoded; /* of `large`, once that is done */
@@ -29,6 +30,8 @@ struct source_intake {
     bool dropping;                 /* its stream has been told of the break */
     int64_t refusals_end_ms; /* when unknown schema ids may be asked for again; 0 if not due */
     bool has_derived;        /* since its deriver last heard of a break */
+    int64_t catch_up_start_ms;
+    int64_t last_catch_up_ms; /* the length of the one that this catch-up follows, or 0 */
     bool has_fence;
     uint64_t fence; /* the table is current when the reconciler has handed over this many */
     struct list answers;
@@ -49,7 +52,6 @@ struct stream_intake {
     size_t next_event;              /* of that message */
     size_t since_advance;           /* messages applied since the stream's time was last moved */
     int64_t advanced_ms;
-    struct time_span standstill; /* the latest, with those that came just before it */
     bool expiry_due;
     bool time_is_stale; /* a source has come or gone since then, which may move the time back */
     bool has_read_since_advance; /* other than seeds and loads */

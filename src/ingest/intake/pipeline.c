@@ -83,13 +83,18 @@ static void end_refusals(struct source_intake *source, int64_t now_ms)
     decoder_forget_refused_schemas(source->decoder);
 }
 
-/* Why nothing came of the message, or NULL. What `where` passes over is no fault. */
-static const struct skip *fault_of(const struct decoded *decoded)
+static bool gives_anything(const struct decoded *decoded)
 {
     for (size_t i = 0; i < decoded->record_count; i++)
         if (decoded->records[i].field_count || decoded->records[i].remove ||
             decoded->records[i].book)
-            return NULL;
+            return true;
+    return false;
+}
+
+/* What `where` passes over is no fault. */
+static const struct skip *first_fault(const struct decoded *decoded)
+{
     for (size_t i = 0; i < decoded->skip_count; i++)
         if (decoded->skips[i].reason != SKIP_FILTERED)
             return &decoded->skips[i];
@@ -100,9 +105,12 @@ static void judge_use(struct source_intake *source, const struct message *messag
                       const struct decoded *decoded, const struct reconcile_tally *tally)
 {
     struct source_health *health = &source->health;
-    const struct skip *fault = decoded ? fault_of(decoded) : NULL;
-    /* Once the path has found records, a message without any is taken for a heartbeat. */
-    if (fault && fault->reason == SKIP_NO_RECORDS && health->has_been_usable)
+    bool is_empty = decoded && !gives_anything(decoded);
+    const struct skip *fault = is_empty ? first_fault(decoded) : NULL;
+    bool lacks_fields = is_empty && !fault && decoded->record_count && source->names_fields;
+    losses_add(&source->losses, message, LOSS_NO_FIELDS, lacks_fields);
+    /* Once the paths have found something, a message without it is taken for a heartbeat. */
+    if (health->has_been_usable && (lacks_fields || (fault && fault->reason == SKIP_NO_RECORDS)))
         return;
     if (fault) {
         struct buf reason = {0};
@@ -110,6 +118,8 @@ static void judge_use(struct source_intake *source, const struct message *messag
             skip_describe(fault, &reason);
         health_note_unusable(health, reason.len ? buf_text(&reason) : "");
         buf_fini(&reason);
+    } else if (lacks_fields) {
+        health_note_unusable(health, "they have none of the fields that the config names");
     } else if (!decoded && message->content.key.len == 0) {
         health_note_unusable(health, loss_text(LOSS_NO_VALUE));
     } else if (message->has_stray_fields) {
@@ -183,7 +193,7 @@ static const struct decoded *derive(struct source_intake *source,
     for (size_t i = 0; i < decoded->record_count; i++)
         reconciler_expire_key(source->stream->reconciler,
                               (struct name){decoded->records[i].owner, decoded->records[i].key},
-                              message->time_ms);
+                              message->time_ms - message->may_have_waited_ms);
     return source->deriver->kind->take(source->deriver, message, decoded);
 }
 
@@ -253,15 +263,15 @@ static bool is_large(const struct timed_message *message)
 
 static bool stood_still_lately(const struct stream_intake *stream)
 {
-    return stream->sequencer.now_ms < stream->standstill.end_ms + REMOVAL_MEMORY_MS;
+    return stream->sequencer.now_ms < stream->sequencer.standstill.end_ms + REMOVAL_MEMORY_MS;
 }
 
 void pipeline_set_now(struct stream_intake *stream, int64_t now_ms)
 {
     if (now_ms - stream->sequencer.now_ms > STANDSTILL_MS) {
         if (!stood_still_lately(stream))
-            stream->standstill.start_ms = stream->sequencer.now_ms;
-        stream->standstill.end_ms = now_ms;
+            stream->sequencer.standstill.start_ms = stream->sequencer.now_ms;
+        stream->sequencer.standstill.end_ms = now_ms;
     }
     stream->sequencer.now_ms = now_ms;
 }
@@ -278,7 +288,7 @@ static void advance_time(struct stream_intake *stream)
     int64_t markers_ms = sequencer_passed_over_ms(&stream->sequencer);
     /* A seed or load from before a standstill may be yet to come. */
     if (stood_still_lately(stream))
-        markers_ms = MIN(markers_ms, stream->standstill.start_ms);
+        markers_ms = MIN(markers_ms, stream->sequencer.standstill.start_ms);
     reconciler_age_markers_until(stream->reconciler, markers_ms);
     stream->expiry_due = reconciler_advance(stream->reconciler, time_ms, limit);
     for (struct source_queues *queues = stream->sequencer.sources; queues; queues = queues->next) {
@@ -411,16 +421,37 @@ static enum intake_pace apply_waiting(struct intake *intake, struct stream_intak
 
 void pipeline_hold(struct source_intake *source)
 {
-    if (!source->queues.catching_up && source->stream->reconciler)
-        reconciler_hold(source->stream->reconciler, source->index, true);
-    source->queues.catching_up = true;
     source->has_fence = false;
+    if (source->queues.catching_up)
+        return;
+    source->queues.catching_up = true;
+    source->catch_up_start_ms = source->stream->sequencer.now_ms;
+    source->last_catch_up_ms = 0;
+    if (source->stream->reconciler)
+        reconciler_hold(source->stream->reconciler, source->index, true);
 }
 
 static void note_memory_freed(const struct intake *intake)
 {
     if (intake->hooks.memory_freed)
         intake->hooks.memory_freed(intake->hooks.context);
+}
+
+/* The feed has gone on while the source caught up with where it ended. One that does not gain on
+ * its feed would never be shown, so it is let be, and lags. */
+static bool catches_up_again(struct intake *intake, struct source_intake *source)
+{
+    const struct stream_intake *stream = source->stream;
+    int64_t took_ms = stream->sequencer.now_ms - source->catch_up_start_ms;
+    bool may_gain = !source->last_catch_up_ms || took_ms < source->last_catch_up_ms ||
+                    stream->sequencer.standstill.end_ms > source->catch_up_start_ms;
+    if (took_ms <= LAST_CATCH_UP_MS || !may_gain || source->queues.link != LINK_UP ||
+        source->queues.feed != FEED_PARTITIONED || !intake->hooks.resync)
+        return false;
+    source->catch_up_start_ms = stream->sequencer.now_ms;
+    source->last_catch_up_ms = took_ms;
+    intake->hooks.resync(intake->hooks.context, source->index);
+    return true;
 }
 
 static void release_if_caught_up(struct intake *intake, struct source_intake *source)
@@ -431,7 +462,7 @@ static void release_if_caught_up(struct intake *intake, struct source_intake *so
         return;
     /* What the backlog left expired must be gone before any of it is shown. */
     advance_time(source->stream);
-    if (source->stream->expiry_due || source->stream->applying)
+    if (source->stream->expiry_due || source->stream->applying || catches_up_again(intake, source))
         return;
     queues->catching_up = false;
     if (source->stream->reconciler)

@@ -93,7 +93,8 @@ static void follow_partition(struct kafka_partitions *all, struct kafka_topic *t
                              const struct probed_partition *found, bool new_target)
 {
     bool is_fresh = all->asked_us >= all->resync_us;
-    new_target = (new_target && partition->out_of_touch) || partition->target == TARGET_UNKNOWN;
+    /* An end that has gone back would never be reached, nor would an unknown one. */
+    new_target = (new_target && partition->out_of_touch) || partition->target > found->high;
     new_target &= is_fresh;
     all->needs_probe |= !is_fresh;
     partition->out_of_touch = partition->denied;
@@ -267,10 +268,9 @@ static void deliver(struct kafka_partitions *all, const struct kafka_topic *topi
     source_deliver(all->source, &message, now);
 }
 
-/* A busy partition may never report its end, and a transactional one never delivers its last
- * offset, so either sign counts as having caught up. */
-static void advance(struct kafka_partitions *all, struct kafka_partition *partition, int64_t next,
-                    bool at_end)
+/* A transactional partition never delivers its last offset, so `next` may come from the report of
+ * its end. That report proves nothing by itself: it may have been made before an outage. */
+static void advance(struct kafka_partitions *all, struct kafka_partition *partition, int64_t next)
 {
     partition->next = MAX(partition->next, next);
     partition->denied = false;
@@ -278,7 +278,7 @@ static void advance(struct kafka_partitions *all, struct kafka_partition *partit
     if (list_empty(&partition->read))
         list_append(&all->read, &partition->read);
     if (partition->behind &&
-        (at_end || next >= partition->target || intake_partition_is_ahead(partition->identity)))
+        (next >= partition->target || intake_partition_is_ahead(partition->identity)))
         set_behind(all, partition, false);
 }
 
@@ -312,10 +312,10 @@ void partitions_take(struct kafka_partitions *all, const rd_kafka_message_t *rec
     struct kafka_partition *partition = topic->partitions[record->partition];
     if (!record->err) {
         deliver(all, topic, partition, record, now);
-        advance(all, partition, record->offset + 1, false);
+        advance(all, partition, record->offset + 1);
         pause_if_full(all, topic, partition);
     } else if (record->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
-        advance(all, partition, record->offset, true);
+        advance(all, partition, record->offset);
     } else if (record->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
         stop(all, topic, partition);
         set_behind(all, partition, true);

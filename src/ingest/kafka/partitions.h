@@ -14,7 +14,7 @@ struct kafka_partition {
     bool out_of_touch;     /* no probe has reached it since `target` was set */
     bool denied;           /* the broker refuses to let us read it */
     int64_t next;          /* offset */
-    int64_t target;        /* the end when it began, or when the broker came back */
+    int64_t target;        /* the end when it began, when the broker came back or at a resync */
     int64_t high;          /* the end at the last probe; an open transaction counts as the end */
     int64_t written;       /* the true end, once `high` has been reached; until then negative */
     int64_t held_since_us; /* since when `high` has stood still below `written`, or 0 */
@@ -55,7 +55,7 @@ void partitions_before_probe(struct kafka_partitions *all);
  * out of touch must reach their present end to count as caught up. */
 void partitions_follow(struct kafka_partitions *all, const struct probe *probe, bool new_targets);
 void partitions_lose_touch(struct kafka_partitions *all);
-/* Takes every partition to have a backlog, until it or a new probe shows where its end is. */
+/* Takes every partition to have a backlog, until a new probe shows where its end is. */
 void partitions_resync(struct kafka_partitions *all);
 /* Goes on with those that were paused and have room again. */
 void partitions_resume(struct kafka_partitions *all);

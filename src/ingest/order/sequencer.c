@@ -5,6 +5,7 @@
 enum {
     TIE_BITS = 20, /* of a sort key: the top of the partition's id, as for stamps */
     PARTITION_SHARE_BYTES_MIN = 256 * 1024,
+    STANDSTILL_BACKLOG_MS = 1000, /* to read all that Redis keeps for a subscriber */
 };
 
 #define AT_ONCE INT64_MIN
@@ -138,6 +139,12 @@ static void check_history(struct message_queue *queue, const struct message *mes
     }
 }
 
+/* What Pub/Sub gives just after a standstill may have been published at any time in it. */
+static bool follows_standstill(const struct sequencer *sequencer)
+{
+    return sequencer->now_ms < sequencer->standstill.end_ms + STANDSTILL_BACKLOG_MS;
+}
+
 struct message_queue *sequencer_receive(struct source_queues *source, struct timed_message *message)
 {
     const struct message *given = &message->given;
@@ -145,6 +152,10 @@ struct message_queue *sequencer_receive(struct source_queues *source, struct tim
     if (live->whole_from_ms == INT64_MAX && given->origin == ORIGIN_LIVE)
         live->whole_from_ms = message->time_ms;
     message->whole_from_ms = live->whole_from_ms;
+    if (live == &source->plain && given->origin == ORIGIN_LIVE &&
+        follows_standstill(source->sequencer))
+        message->may_have_waited_ms =
+            message->time_ms - MAX(live->read_until_ms, source->sequencer->standstill.start_ms);
     if (!given->partition)
         return given->origin == ORIGIN_LIVE ? &source->plain : &source->backfill;
     struct message_queue *queue = queue_of(given->partition);
@@ -349,7 +360,8 @@ static int64_t source_time(struct source_queues *source, int64_t now_ms)
 {
     if (source->feed == FEED_NONE || is_absent(source))
         return now_ms;
-    if (source->feed == FEED_PLAIN && source->link == LINK_UP)
+    if (source->feed == FEED_PLAIN && source->link == LINK_UP &&
+        !follows_standstill(source->sequencer))
         queue_note_end(&source->plain, now_ms);
     if (source->feed == FEED_PLAIN)
         return applied_until(&source->plain);

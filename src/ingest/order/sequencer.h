@@ -12,6 +12,7 @@
 
 #include "../heap.h"
 #include "../timed_message.h"
+#include "tickfan/base/calendar.h"
 
 enum {
     WAITING_BYTES_MAX = 64 * 1024 * 1024, /* of a stream, before the fullest partitions pause */
@@ -89,7 +90,8 @@ struct source_queues {
 struct sequencer {
     bool is_log;
     bool is_delayed;
-    int64_t now_ms; /* on the feed's clock; kept up to date by its owner */
+    int64_t now_ms;              /* on the feed's clock; kept up to date by its owner */
+    struct time_span standstill; /* likewise: the latest, with those that came just before it */
     struct source_queues *sources;
     size_t partition_count;
     size_t bytes;

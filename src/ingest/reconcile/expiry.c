@@ -25,7 +25,8 @@ static void take_next(struct key_entry *key, struct period *period)
         key->latest_period = period;
 }
 
-void expiry_note_update(const struct known_keys *known, struct key_entry *key, int64_t time_ms)
+void expiry_note_update(const struct known_keys *known, struct key_entry *key, int64_t time_ms,
+                        int64_t waited_ms)
 {
     struct period *period = &key->period;
     int64_t ttl_ms = known->ttl_ms;
@@ -48,7 +49,7 @@ void expiry_note_update(const struct known_keys *known, struct key_entry *key, i
     while (period->later && time_ms + ttl_ms > period->later->first_ms &&
            time_ms >= period->last_ms + ttl_ms)
         period = period->later;
-    if (time_ms >= period->last_ms + ttl_ms) {
+    if (time_ms - waited_ms >= period->last_ms + ttl_ms) {
         insert_after(key, period, time_ms);
         return;
     }

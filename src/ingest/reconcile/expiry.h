@@ -3,8 +3,9 @@
 
 #include "known_keys.h"
 
-/* Notes that a message of this time updated the key. */
-void expiry_note_update(const struct known_keys *known, struct key_entry *key, int64_t time_ms);
+/* Notes that a message updated the key at this time, or up to `waited_ms` before. */
+void expiry_note_update(const struct known_keys *known, struct key_entry *key, int64_t time_ms,
+                        int64_t waited_ms);
 /* Whether the key's latest update is older than `ttl`. */
 bool expiry_is_overdue(const struct known_keys *known, const struct key_entry *key, int64_t now_ms);
 /* Deals with one key that may have expired by this time. Returns false if there is none. */

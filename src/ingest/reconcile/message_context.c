@@ -208,7 +208,7 @@ static void update_key(struct message_context *context, struct key_entry *key,
     if (context->source->rules.mode != UPDATE_MERGE || record->is_snapshot || is_superseded)
         clear_source(context, key, entry, stamp);
     key_fields_write(&write, record, &context->tally);
-    expiry_note_update(known, key, updated_ms);
+    expiry_note_update(known, key, updated_ms, context->message->may_have_waited_ms);
     if (!write.is_late) {
         entry->last = stamp;
         if (is_superseded)

@@ -199,14 +199,19 @@ static int64_t total_lag(const struct reader *reader)
     return total;
 }
 
-static void end_round(struct reader *reader)
+static void report_progress(struct reader *reader)
 {
     struct source *source = reader->source;
     enum health health = any_behind(reader) ? HEALTH_BUSY : HEALTH_READY;
-    source_report_lag(source, total_lag(reader));
     if (reader->first_round || health != source->parts[PART_FEED].health)
         source_report(source, PART_FEED, health,
                       health == HEALTH_BUSY ? "catching up with Redis" : "");
+}
+
+static void end_round(struct reader *reader)
+{
+    source_report_lag(reader->source, total_lag(reader));
+    report_progress(reader);
     reader->first_round = false;
     start_round(reader, false);
 }
@@ -389,6 +394,8 @@ static void resync(void *context)
         reader->streams[i].needs_target = true;
         set_behind(&reader->streams[i], true);
     }
+    if (reader->source->report.link == LINK_UP)
+        report_progress(reader);
 }
 
 static void take_read(struct reader *reader, const redisReply *reply)

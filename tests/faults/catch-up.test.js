@@ -1,0 +1,98 @@
+// What a source reads while it is behind is never shown, however its catch-up is disturbed.
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { sleep, startKafka, startProxy, startRedis, startTickfan, waitFor } from '../support/index.js';
+import { config, range, tick, untilSource } from '../e2e/sources.js';
+
+const BACKLOG = 30_000;
+// Longer than a standstill must be, and than a last catch-up may take.
+const LONG_MS = 2500;
+
+const brokers = {
+  async Redis(t) {
+    const redis = await startRedis(t);
+    const proxy = await startProxy(t, redis);
+    const send = (values) => Promise.all(values.map((value) => redis.xadd('ticks', { value })));
+    return { proxy, send, source: `redis = redis://${proxy.listen}\nredis_streams = ticks` };
+  },
+  async Kafka(t) {
+    const kafka = await startKafka(t);
+    const [topic, proxy] = [await kafka.topic(), await kafka.proxy()];
+    const send = (values) => kafka.produce(topic, values.map((value) => ({ value })));
+    return { proxy, send, source: `kafka = ${proxy.brokers}\ntopics = ${topic}` };
+  },
+};
+
+/** A feed of one price, which rises with each message. `rise` resolves to the price that it left. */
+async function startFeed(t, startBroker) {
+  const { proxy, send, source } = await startBroker(t);
+  let last = 0;
+  const rise = async (count) => (await send(range(count).map(() => tick('A', { last: ++last }))), last);
+  return { proxy, rise, text: `[server]\ninterval = 10ms\n${config(source)}` };
+}
+
+const pricesOf = (reader) => reader.frames.map(({ data }) => data.A?.last).filter(Boolean);
+
+async function firstPrice(daemon) {
+  const served = async () => (await daemon.get('/s/snapshot')).json.data;
+  return (await waitFor(served, 'a snapshot', { timeout: 60_000 })).A?.last;
+}
+
+for (const [name, startBroker] of Object.entries(brokers)) {
+  describe(name, () => {
+    test('a second stop, in the catch-up after the first', async (t) => {
+      const { rise, text } = await startFeed(t, startBroker);
+      const expected = [await rise(1)];
+      const daemon = await startTickfan(t, text);
+      const reader = await daemon.stream('/s/stream');
+      await reader.untilState({ A: { last: 1 } });
+      for (const round of [1, 2]) {
+        daemon.signal('SIGSTOP');
+        // The request that is under way is answered with this one, as the last that there is.
+        expected.push(await rise(1));
+        await sleep(LONG_MS);
+        expected.push(await rise(BACKLOG));
+        daemon.signal('SIGCONT');
+        const read = () => daemon.metric('tickfan_ingest_messages_total', { source: 'feed' });
+        if (round === 1) await waitFor(async () => (await read()) > BACKLOG / 3);
+      }
+      await reader.untilState({ A: { last: expected.at(-1) } });
+      const allowed = [expected[0], expected[2], expected[4]];
+      assert.deepEqual(pricesOf(reader).filter((price) => !allowed.includes(price)), []);
+      await untilSource(daemon, 'live');
+    });
+
+    test('a first replay that is slow is followed by what came meanwhile', async (t) => {
+      const { proxy, rise, text } = await startFeed(t, startBroker);
+      await rise(1);
+      // The replay waits for this source, and so lasts as long as the test wants.
+      const other = await startProxy(t, await startRedis(t));
+      other.freeze();
+      const late = `[source other]\nstream = s\nredis = redis://${other.listen}\nredis_streams = none`;
+      const daemon = await startTickfan(t, `${text}\n${late}`, { wait: 'alive' });
+      await daemon.waitForMetric('tickfan_ingest_messages_total', { source: 'feed' }, 1);
+      await sleep(LONG_MS);
+      proxy.freeze();
+      const last = await rise(1000);
+      other.restore();
+      await daemon.waitForMetric('tickfan_source_up', { source: 'other' }, 1);
+      assert.equal((await daemon.admin.get('/readyz')).status, 503);
+      proxy.restore();
+      assert.equal(await firstPrice(daemon), last);
+    });
+
+    test('a stop in the first replay', async (t) => {
+      const { rise, text } = await startFeed(t, startBroker);
+      await rise(BACKLOG);
+      const daemon = await startTickfan(t, text, { wait: 'alive' });
+      await daemon.waitForMetric('tickfan_ingest_messages_total', { source: 'feed' }, (count) => count > 0);
+      daemon.signal('SIGSTOP');
+      const [last] = await Promise.all([rise(BACKLOG), sleep(LONG_MS)]);
+      daemon.signal('SIGCONT');
+      // A quick replay may have ended before the stop.
+      const reader = await waitFor(async () => (await firstPrice(daemon)) && daemon.stream('/s/stream'));
+      await reader.untilState({ A: { last } });
+      assert.deepEqual(pricesOf(reader).filter((price) => price !== BACKLOG), [last]);
+    });
+  });
+}
