@@ -66,8 +66,7 @@ static void resync(void *context, unsigned index)
     if (!workers->kind || !workers->kind->resync ||
         !(source->caught_up || source->report.link == LINK_UP))
         return;
-    /* If clients have been shown nothing yet, it is still warming up. */
-    source->caught_up &= intake_has_been_live(ingest->intake, index);
+    source_expect_backlog(source);
     workers->kind->resync(workers->reader);
 }
 

@@ -95,6 +95,11 @@ void source_report_lost(struct source *source, bool behind, const char *why)
     report_part(source, PART_FEED, HEALTH_BUSY, why);
 }
 
+void source_expect_backlog(struct source *source)
+{
+    source->caught_up &= !intake_is_warming(source->intake, source->index);
+}
+
 void source_report_lag(struct source *source, int64_t lag)
 {
     if (lag == source->report.lag)

@@ -86,6 +86,9 @@ void source_report(struct source *source, enum source_part part, enum health hea
 /* The broker is gone. If that leaves a first replay `behind`, the source goes on warming up: what
  * it holds are values from the middle of the history. */
 void source_report_lost(struct source *source, bool behind, const char *why);
+/* Before a resync. A source of which clients have been shown nothing yet goes on warming up, or
+ * they would be served an empty table. */
+void source_expect_backlog(struct source *source);
 void source_report_lag(struct source *source, int64_t lag);
 /* From here on the feed misses nothing, so this is the time to seed and load. `after_loss`: it may
  * have missed messages before. Call it before reporting the feed ready. */

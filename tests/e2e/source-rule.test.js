@@ -170,15 +170,11 @@ test('a path that finds nothing is named, with the names that the messages have'
   const warning = '"field.last = lastPrice" has found nothing in 100 messages; the names there are symbol, last_price';
   await waitForEqual(async () => (await statusOf(daemon)).warnings, [warning]);
   assert.ok(daemon.log.includes(`source feed: ${warning}`), daemon.log);
-  await untilSource(daemon, 'stale', /could be used: they have none of the fields that the config names$/);
-  assert.equal((await daemon.admin.get('/readyz')).status, 503);
+  await daemon.waitForMetric('tickfan_ingest_skipped_total', { reason: 'no_fields' }, 100);
+  // The field may only be rare.
+  assert.equal((await daemon.admin.get('/readyz')).status, 200);
   await redis.publish('ticks', '{"symbol":"A","lastPrice":1}');
   await waitForEqual(async () => (await statusOf(daemon)).warnings, []);
-
-  // A field that has been found once may be rare.
-  await Promise.all(range(100).map(() => redis.publish('ticks', '{"symbol":"A"}')));
-  await daemon.waitForMetric('tickfan_ingest_skipped_total', { reason: 'no_fields' }, 200);
-  assert.equal(await daemon.metric('tickfan_source_up', { source: 'feed' }), 1);
 });
 
 test('a record that is older than ttl on arrival is counted, and never shown', async (t) => {

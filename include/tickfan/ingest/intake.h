@@ -57,7 +57,8 @@ bool intake_message(struct intake *intake, unsigned source, const struct message
                     struct moment now);
 /* The steady time at which its last message arrived or, on a delayed stream, fell due. */
 int64_t intake_heard_us(const struct intake *intake, unsigned source);
-bool intake_has_been_live(const struct intake *intake, unsigned source);
+/* As clients are told, which may be for longer than its readers say. */
+bool intake_is_warming(const struct intake *intake, unsigned source);
 /* Whether a source that can wait should. */
 bool intake_is_full(const struct intake *intake, unsigned source);
 /* Whether the last intake_work left something that it can do at once. */

@@ -143,9 +143,9 @@ int64_t intake_heard_us(const struct intake *intake, unsigned source)
     return intake->sources[source].heard_us;
 }
 
-bool intake_has_been_live(const struct intake *intake, unsigned source)
+bool intake_is_warming(const struct intake *intake, unsigned source)
 {
-    return intake->sources[source].health.shown.caught_up;
+    return intake->sources[source].health.shown.state == SOURCE_WARMING;
 }
 
 void intake_owner_loaded(struct intake *intake, unsigned stream, struct slice owner)

@@ -1,4 +1,5 @@
-/* The intake's own state. intake.c takes what readers say, and pipeline.c moves messages on. */
+/* The intake's own state. intake.c takes what readers say, pipeline.c moves messages on, and
+ * outcome.c counts what came of them. */
 #pragma once
 
 #include "../derive/deriver.h"
@@ -85,3 +86,7 @@ void pipeline_note_heard(struct source_intake *source, struct moment now);
 void pipeline_hold(struct source_intake *source);
 /* Shows the source's status, as far as the table allows. */
 void pipeline_show_status(struct intake *intake, struct source_intake *source, struct moment now);
+
+/* `decoded` is NULL for a tombstone. */
+void outcome_note(struct source_intake *source, const struct message *message,
+                  const struct decoded *decoded, struct reconcile_tally *tally);

@@ -131,11 +131,12 @@ static void grow(struct kafka_partitions *all, struct kafka_topic *topic, int co
     topic->known = true;
 }
 
-/* One that cannot be reached, and is not known to have a backlog, must not hold up the others. */
+/* One that cannot be reached, and is not known to have a backlog, must not hold up the others. A
+ * probe may also fail for one that is being read, as when it times out in a standstill. */
 static void pass_over(struct kafka_partitions *all, struct kafka_partition *partition)
 {
     partition->out_of_touch = true;
-    if (partition->target == TARGET_UNKNOWN)
+    if (partition->target == TARGET_UNKNOWN && partition->next == partition->probed)
         set_behind(all, partition, false);
 }
 
@@ -311,6 +312,9 @@ void partitions_take(struct kafka_partitions *all, const rd_kafka_message_t *rec
     }
     struct kafka_partition *partition = topic->partitions[record->partition];
     if (!record->err) {
+        /* One that was passed over is back, with a backlog that no probe has seen yet. */
+        if (partition->target == TARGET_UNKNOWN && !partition->behind)
+            set_behind(all, partition, true);
         deliver(all, topic, partition, record, now);
         advance(all, partition, record->offset + 1);
         pause_if_full(all, topic, partition);

@@ -59,8 +59,10 @@ static void describe_unreachable(const struct kafka *kafka, struct error *why)
 static void lose_brokers(struct kafka *kafka)
 {
     partitions_lose_touch(&kafka->partitions);
-    if (kafka->source->caught_up)
-        partitions_resync(&kafka->partitions);
+    if (!kafka->source->caught_up)
+        return;
+    source_expect_backlog(kafka->source);
+    partitions_resync(&kafka->partitions);
 }
 
 static void on_error(rd_kafka_t *client, int code, const char *reason, void *context)
