@@ -1,14 +1,26 @@
 #include "sequencer.h"
 
+#include <stdalign.h>
+
 #include "tickfan/store/event_log.h"
 
 enum {
     TIE_BITS = 20, /* of a sort key: the top of the partition's id, as for stamps */
     PARTITION_SHARE_BYTES_MIN = 256 * 1024,
+    BLOCK_BYTES_MAX = 32 * 1024,  /* unless one message is larger */
     STANDSTILL_BACKLOG_MS = 1000, /* to read all that Redis keeps for a subscriber */
 };
 
 #define AT_ONCE INT64_MIN
+
+/* Messages of one queue, side by side. With a malloc for each, those of some sizes are put among
+ * librdkafka's short-lived memory, which slows a replay by a third. */
+struct message_block {
+    size_t message_count;
+    char *next;
+    char *end;
+    alignas(struct waiting_message) char bytes[];
+};
 
 static void queue_init(struct message_queue *queue, struct source_queues *source)
 {
@@ -43,11 +55,34 @@ struct partition *sequencer_add_partition(struct source_queues *source, struct p
     return &queue->partition;
 }
 
+static struct waiting_message *allocate_message(struct message_queue *queue, size_t size)
+{
+    size = (size + alignof(struct waiting_message) - 1) & ~(alignof(struct waiting_message) - 1);
+    struct message_block *block = queue->first ? queue->last->block : NULL;
+    if (!block || (size_t)(block->end - block->next) < size) {
+        /* A short queue gets a small block, and one of large messages wastes none. */
+        size_t count = MAX(MIN(queue->bytes / 4, BLOCK_BYTES_MAX) / size, 1);
+        block = mem_alloc(sizeof *block + count * size);
+        *block = (struct message_block){0, block->bytes, block->bytes + count * size};
+    }
+    block->message_count++;
+    struct waiting_message *waiting = (struct waiting_message *)block->next;
+    block->next += size;
+    waiting->block = block;
+    return waiting;
+}
+
+static void free_message(const struct waiting_message *waiting)
+{
+    if (--waiting->block->message_count == 0)
+        free(waiting->block);
+}
+
 static void free_messages(const struct message_queue *queue)
 {
     for (struct waiting_message *waiting = queue->first, *next; waiting; waiting = next) {
         next = waiting->next;
-        free(waiting);
+        free_message(waiting);
     }
 }
 
@@ -267,9 +302,12 @@ struct waiting_message *sequencer_push(struct message_queue *queue,
 {
     struct source_queues *source = queue->source;
     size_t size = sizeof(struct waiting_message) + codec_message_size(&message->given.content);
-    struct waiting_message *waiting = mem_alloc(size);
-    *waiting = (struct waiting_message){
-        .queue = queue, .message = *message, .sort_key = sort_key(queue, message), .size = size};
+    struct waiting_message *waiting = allocate_message(queue, size);
+    *waiting = (struct waiting_message){.queue = queue,
+                                        .block = waiting->block,
+                                        .message = *message,
+                                        .sort_key = sort_key(queue, message),
+                                        .size = size};
     codec_message_move(&waiting->message.given.content, waiting->bytes);
     if (queue->first) {
         queue->last->next = waiting;
@@ -321,7 +359,7 @@ void sequencer_pop(struct waiting_message *waiting)
     queue->bytes -= waiting->size;
     source->bytes -= waiting->size;
     source->sequencer->bytes -= waiting->size;
-    free(waiting);
+    free_message(waiting);
 }
 
 static int64_t applied_until(const struct message_queue *queue)

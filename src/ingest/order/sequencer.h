@@ -25,6 +25,7 @@ enum {
 struct waiting_message {
     struct waiting_message *next;
     struct message_queue *queue;
+    struct message_block *block;
     struct timed_message message;
     bool is_notice; /* no message, but news that keeps its place among them */
     enum notice_type notice;
