@@ -51,7 +51,8 @@ test('Kafka partitions that are far ahead wait their turn', async (t) => {
   const topic = await kafka.topic({ partitions: 4 });
   const messages = makeMessages();
   for (let at = 0; at < messages.length; at += 250) await kafka.produce(topic, messages.slice(at, at + 250));
-  await checkReplay(t, `kafka = ${kafka.brokers}\ntopics = ${topic}`, messages.length);
+  // A fetch of the usual size unpacks to 60 MB of this padding, and how many are held at once is chance.
+  await checkReplay(t, `kafka = ${kafka.brokers}\ntopics = ${topic}\nkafka.fetch.max.bytes = 16384`, messages.length);
 });
 
 test('a replay ends though the broker sends only 1 MB a second', async (t) => {
