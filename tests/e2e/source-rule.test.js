@@ -1,8 +1,8 @@
 // The table is what the feed says, however a replica got there. tests/sim/ingest mixes these cases.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { startKafka, startProxy, startRedis, startTickfan, waitFor, waitForEqual } from '../support/index.js';
-import { config, range, statusOf, tick, untilRecords, untilSource } from './sources.js';
+import { startProxy, startRedis, startTickfan, waitFor, waitForEqual } from '../support/index.js';
+import { config, proxiedBrokers, range, statusOf, tick, untilRecords, untilSource } from './sources.js';
 
 const json = (record) => ({ value: JSON.stringify(record) });
 const valuesOf = (reader, key, field) => reader.frames.map(({ data }) => data[key]?.[field]).filter((value) => value !== undefined);
@@ -22,28 +22,15 @@ test('two sources that feed one field give a restarted replica what a running on
 });
 
 describe('ttl expires nothing that was updated all along', { concurrency: true }, () => {
-  const brokers = {
-    async Redis(t) {
-      const redis = await startRedis(t);
-      const proxy = await startProxy(t, redis);
-      const send = (symbol, fields) => redis.xadd('ticks', { value: tick(symbol, fields) });
-      return { proxy, send, source: `redis = redis://${proxy.listen}\nredis_streams = ticks` };
-    },
-    async Kafka(t) {
-      const kafka = await startKafka(t);
-      const [topic, proxy] = [await kafka.topic({ partitions: 2 }), await kafka.proxy()];
-      const send = (symbol, fields) => kafka.produce(topic, { key: symbol, value: tick(symbol, fields) });
-      return { proxy, send, source: `kafka = ${proxy.brokers}\ntopics = ${topic}` };
-    },
-  };
   const outages = {
     'the link is cut': [({ proxy }) => proxy.stop(), ({ proxy }) => proxy.start()],
     'the process is stopped': [({ daemon }) => daemon.signal('SIGSTOP'), ({ daemon }) => daemon.signal('SIGCONT')],
   };
-  for (const [name, startBroker] of Object.entries(brokers)) {
+  for (const [name, startBroker] of Object.entries(proxiedBrokers)) {
     for (const [outage, [begin, end]] of Object.entries(outages)) {
       test(`${name}, while ${outage}`, async (t) => {
-        const { proxy, send, source } = await startBroker(t);
+        const { proxy, source, ...broker } = await startBroker(t, { partitions: 2 });
+        const send = (symbol, fields) => broker.send([{ key: symbol, value: tick(symbol, fields) }]);
         const daemon = await startTickfan(t, config(source, 'ttl = 3s'));
         const reader = await daemon.stream('/s/stream');
         let last = 0;

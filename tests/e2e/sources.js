@@ -1,5 +1,5 @@
 // What the tests of sources share.
-import { encodeTick, waitFor, waitForEqual } from '../support/index.js';
+import { encodeTick, startKafka, startProxy, startRedis, waitFor, waitForEqual } from '../support/index.js';
 import { SECRET } from '../support/tokens.js';
 
 export const tick = (symbol, fields) => encodeTick({ symbol, ...fields });
@@ -13,6 +13,22 @@ export const config = (source, stream = '') => `
   [source feed]
   stream = s
   ${source}`;
+
+/** Each starts a broker that can replay, behind a proxy. `send` takes {key, value}; only Kafka uses the key. */
+export const proxiedBrokers = {
+  async Redis(t) {
+    const redis = await startRedis(t);
+    const proxy = await startProxy(t, redis);
+    const send = (records) => Promise.all(records.map(({ value }) => redis.xadd('ticks', { value })));
+    return { proxy, send, source: `redis = redis://${proxy.listen}\nredis_streams = ticks` };
+  },
+  async Kafka(t, topicOptions) {
+    const kafka = await startKafka(t);
+    const [topic, proxy] = [await kafka.topic(topicOptions), await kafka.proxy()];
+    const send = (records) => kafka.produce(topic, records);
+    return { kafka, proxy, send, source: `kafka = ${proxy.brokers}\ntopics = ${topic}` };
+  },
+};
 
 export const statusOf = async (daemon) => (await daemon.status()).sources.find(({ name }) => name === 'feed');
 

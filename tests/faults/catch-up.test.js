@@ -1,33 +1,18 @@
 // What a source reads while it is behind is never shown, however its catch-up is disturbed.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { realKafka, sleep, startKafka, startProxy, startRedis, startTickfan, waitFor } from '../support/index.js';
-import { config, range, tick, untilSource } from '../e2e/sources.js';
+import { realKafka, sleep, startProxy, startRedis, startTickfan, waitFor } from '../support/index.js';
+import { config, proxiedBrokers, range, tick, untilSource } from '../e2e/sources.js';
 
 const BACKLOG = 30_000;
 // Longer than a standstill must be, and than a last catch-up may take.
 const LONG_MS = 2500;
 
-const brokers = {
-  async Redis(t) {
-    const redis = await startRedis(t);
-    const proxy = await startProxy(t, redis);
-    const send = (values) => Promise.all(values.map((value) => redis.xadd('ticks', { value })));
-    return { proxy, send, source: `redis = redis://${proxy.listen}\nredis_streams = ticks` };
-  },
-  async Kafka(t) {
-    const kafka = await startKafka(t);
-    const [topic, proxy] = [await kafka.topic(), await kafka.proxy()];
-    const send = (values) => kafka.produce(topic, values.map((value) => ({ value })));
-    return { kafka, proxy, send, source: `kafka = ${proxy.brokers}\ntopics = ${topic}` };
-  },
-};
-
 /** A feed of one price, which rises with each message. `rise` resolves to the price that it left. */
 async function startFeed(t, startBroker) {
   const { send, source, ...broker } = await startBroker(t);
   let last = 0;
-  const rise = async (count) => (await send(range(count).map(() => tick('A', { last: ++last }))), last);
+  const rise = async (count) => (await send(range(count).map(() => ({ value: tick('A', { last: ++last }) }))), last);
   return { ...broker, rise, text: `[server]\ninterval = 10ms\n${config(source)}` };
 }
 
@@ -49,7 +34,7 @@ async function startBesideSlowSource(t, text) {
   return { daemon, finishOther };
 }
 
-for (const [name, startBroker] of Object.entries(brokers)) {
+for (const [name, startBroker] of Object.entries(proxiedBrokers)) {
   describe(name, () => {
     test('a second stop, in the catch-up after the first', async (t) => {
       const { rise, text } = await startFeed(t, startBroker);
@@ -117,7 +102,7 @@ for (const [name, startBroker] of Object.entries(brokers)) {
 
 test('Kafka does not tell its ends at first, after a stop', { skip: realKafka && 'needs the mock cluster' }, async (t) => {
   const [LIST_OFFSETS, UNKNOWN_SERVER_ERROR] = [2, -1];
-  const { kafka, rise, text } = await startFeed(t, brokers.Kafka);
+  const { kafka, rise, text } = await startFeed(t, proxiedBrokers.Kafka);
   await rise(1);
   const daemon = await startTickfan(t, text);
   const reader = await daemon.stream('/s/stream');
